@@ -1,0 +1,53 @@
+package plan
+
+// Outcome sums up a plan or an apply. A greater one takes precedence.
+type Outcome int
+
+// The outcomes.
+const (
+	// UpToDate means that nothing is left to do.
+	UpToDate Outcome = iota
+	// ChangesPending means that an apply has work to do.
+	ChangesPending
+	// HasConflict means that someone else's change is in the way.
+	HasConflict
+	// HasError means a failure, a refusal or a resource in an error state.
+	HasError
+)
+
+// Outcome returns the greatest outcome of the clusters.
+func (p *Plan) Outcome() Outcome {
+	outcome := UpToDate
+	for _, c := range p.Clusters {
+		outcome = max(outcome, c.Outcome())
+	}
+	return outcome
+}
+
+// Outcome returns the greatest outcome of the cluster and its resources.
+func (c *Cluster) Outcome() Outcome {
+	outcome := UpToDate
+	switch {
+	case c.Error != "":
+		return HasError
+	case c.Conflict != "":
+		outcome = HasConflict
+	}
+	for _, r := range c.Resources {
+		outcome = max(outcome, r.Outcome())
+	}
+	return outcome
+}
+
+// Outcome sums up one resource.
+func (r *Resource) Outcome() Outcome {
+	switch {
+	case r.Error != "" || r.Unhealthy != "" || r.Result == Interrupted:
+		return HasError
+	case len(r.Conflicts) > 0:
+		return HasConflict
+	case (r.Action != None || r.Pending != "") && r.Result != Done:
+		return ChangesPending
+	}
+	return UpToDate
+}

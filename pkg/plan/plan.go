@@ -1,0 +1,186 @@
+// Package plan holds what a run would change, as data. The text, JSON and
+// Markdown reports, the saved file and the apply all read these same values.
+package plan
+
+import "github.com/gkeup/gkeup/pkg/tree"
+
+// FormatVersion is the version of the JSON report and of the saved file.
+const FormatVersion = 1
+
+// Plan is the work of one run, over any number of clusters.
+type Plan struct {
+	FormatVersion int `json:"formatVersion"`
+	// Endpoint identifies the emulator that was read. It is empty for Google Cloud.
+	Endpoint string     `json:"endpoint,omitempty"`
+	Clusters []*Cluster `json:"clusters"`
+}
+
+// Cluster is the work that one manager's manifest of one cluster calls for.
+type Cluster struct {
+	Name      string      `json:"name"`
+	Project   string      `json:"project"`
+	Location  string      `json:"location"`
+	Manager   string      `json:"manager"`
+	Resources []*Resource `json:"resources"`
+	// Delete marks a plan that takes the cluster down.
+	Delete bool `json:"delete,omitempty"`
+	// Applied is set once an apply has passed its checks and begun.
+	Applied bool `json:"applied,omitempty"`
+	// Error is a failure or a refusal that belongs to no one resource.
+	Error string `json:"error,omitempty"`
+	// Conflict is a conflict that belongs to no one resource.
+	Conflict string `json:"conflict,omitempty"`
+	// Source is what an apply needs besides the resources. Reports leave it out.
+	Source *Source `json:"source,omitempty"`
+}
+
+// Source is what a cluster's plan was made from.
+type Source struct {
+	// Manifest is the whole merged document.
+	Manifest tree.Tree `json:"manifest"`
+	// StoredSpec is a digest of the spec in the manager's record, or empty if there was none.
+	StoredSpec string `json:"storedSpec,omitempty"`
+	// LifecycleOverrides maps a kind to the lifecycle that this run gave it.
+	LifecycleOverrides map[string]string `json:"lifecycleOverrides,omitempty"`
+}
+
+// Action is what happens to a resource as a whole.
+type Action string
+
+// The actions.
+const (
+	None    Action = "none"
+	Create  Action = "create"
+	Update  Action = "update"
+	Replace Action = "replace"
+	Delete  Action = "delete"
+)
+
+// Consent is the name of a flag that must allow a harmful change.
+type Consent string
+
+// The kinds of consent.
+const (
+	AllowDisruption Consent = "allow-disruption"
+	AllowReplace    Consent = "allow-replace"
+	Prune           Consent = "prune"
+)
+
+// OnConflict says what to do about a change that someone else made.
+type OnConflict string
+
+// The policies. The zero value means Merge.
+const (
+	// Merge keeps others' changes, and stops at a field that both sides changed.
+	Merge OnConflict = "merge"
+	// Fail stops at any outside change to the settings of a resource that is to be written.
+	Fail OnConflict = "fail"
+	// Overwrite lets our value win, for the conflicting fields alone.
+	Overwrite OnConflict = "overwrite"
+)
+
+// Result is how the apply of a resource ended. It is empty before an apply.
+type Result string
+
+// The results.
+const (
+	Done       Result = "done"
+	Failed     Result = "failed"
+	Conflicted Result = "conflict"
+	// Skipped means that something the resource depends on did not finish.
+	Skipped     Result = "skipped"
+	Interrupted Result = "interrupted"
+)
+
+// Resource is the plan for one cloud resource.
+type Resource struct {
+	Kind   string `json:"kind"`
+	Name   string `json:"name"`
+	Action Action `json:"action"`
+	// ID is the resource's path in its API, starting with "projects/".
+	ID      string   `json:"id"`
+	Changes []Change `json:"changes"`
+	Steps   []Step   `json:"steps"`
+	// Kept lists the entries of shared collections that are someone else's and stay.
+	Kept []Entry `json:"kept,omitempty"`
+	// Needs lists the consent without which the plan is refused.
+	Needs []Consent `json:"needs,omitempty"`
+	// Leftover marks a resource that this manager's record holds and the manifest no longer asks for.
+	Leftover bool `json:"leftover,omitempty"`
+	// Notes and Warnings are sentences for the reader.
+	Notes    []string `json:"notes,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	// Pending describes an operation, already under way, that an apply waits for.
+	Pending string `json:"pending,omitempty"`
+	// Unhealthy is the server's reason for an error state. It fails the run but blocks no repair.
+	Unhealthy string     `json:"unhealthy,omitempty"`
+	Conflicts []Conflict `json:"conflicts,omitempty"`
+	// Error is why the resource could not be planned or applied.
+	Error  string `json:"error,omitempty"`
+	Result Result `json:"result,omitempty"`
+
+	// Released lists the paths whose claims end with this plan. Reports leave it out.
+	Released []string `json:"released,omitempty"`
+	// Observed is the resource as Find saw it, guards included, where there is
+	// something to write. Reports leave it out.
+	Observed tree.Tree `json:"observed,omitempty"`
+}
+
+// Change is the difference in one field, or in one entry of a shared collection.
+type Change struct {
+	Path string `json:"path"`
+	// Before is nil for what is added, and After for what is removed.
+	Before any `json:"before"`
+	After  any `json:"after"`
+	// Drift marks a value that this manager set and that was then changed outside gkeup.
+	Drift bool `json:"drift,omitempty"`
+	// Dropped marks the removal of an entry that this manager set and no longer declares.
+	Dropped bool `json:"dropped,omitempty"`
+	// ForcesReplace marks a field that cannot be updated.
+	ForcesReplace bool `json:"forcesReplace,omitempty"`
+}
+
+// Entry is one entry of a shared collection.
+type Entry struct {
+	Path  string `json:"path"`
+	Value any    `json:"value"`
+}
+
+// Effect is what a step does to running workloads.
+type Effect string
+
+// The effects.
+const (
+	InPlace        Effect = "in-place"
+	Creates        Effect = "create"
+	Deletes        Effect = "delete"
+	ControlPlane   Effect = "control-plane"
+	RecreatesNodes Effect = "recreates-nodes"
+	RemovesNodes   Effect = "removes-nodes"
+)
+
+// Unguarded is the Guard of a step whose call has none.
+const Unguarded = "none"
+
+// Step is one write.
+type Step struct {
+	// Method is the API's name for the call, such as nodePools.update.
+	Method string `json:"method"`
+	// Guard is the field that makes the write fail if the resource has changed, such as etag.
+	Guard  string `json:"guard"`
+	Effect Effect `json:"effect"`
+	// Detail says what the step does, such as "recreates 36 nodes".
+	Detail string `json:"detail,omitempty"`
+	// Paths are the changes that the step carries.
+	Paths []string `json:"paths,omitempty"`
+}
+
+// Conflict is a field that someone else changed or claims.
+type Conflict struct {
+	Path   string `json:"path"`
+	Saw    any    `json:"saw"`
+	Found  any    `json:"found"`
+	Wanted any    `json:"wanted"`
+	// Manager is who claims the value that was found, if that is known.
+	Manager string `json:"manager,omitempty"`
+}
