@@ -1,0 +1,147 @@
+package gcp
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"unicode"
+
+	"google.golang.org/api/googleapi"
+)
+
+// Class says what a caller should do about an error.
+type Class int
+
+const (
+	// Permanent is final: a repeat would fare no better.
+	Permanent Class = iota
+	// NotFound means that the resource, or one that it refers to, does not exist.
+	NotFound
+	// AlreadyExists means that a create met a resource of that name.
+	AlreadyExists
+	// Stale means that a guard was refused. Read again; never resend as is.
+	Stale
+	// Busy means that other operations hold the cluster. Wait, then read again.
+	Busy
+	// RateLimited means that the request was turned away. Back off.
+	RateLimited
+	// Unknown means that the answer was lost or says nothing. A write may have landed.
+	Unknown
+	// NotReady means that the resource, or one that it needs, is still changing.
+	NotReady
+	// InUse means that another resource refers to this one.
+	InUse
+	// Forbidden means that a permission is missing or the API is disabled.
+	Forbidden
+)
+
+var classNames = [...]string{"permanent", "not found", "already exists", "stale", "busy", "rate limited", "unknown", "not ready", "in use", "forbidden"}
+
+// String returns the class in plain words.
+func (c Class) String() string { return classNames[c] }
+
+// passes reports whether time alone can cure a failed read.
+func (c Class) passes() bool { return c == Unknown || c == RateLimited || c == NotReady || c == Busy }
+
+// Error is the failure of a call or of its operation.
+type Error struct {
+	Method, Name string
+	Class        Class
+	// Message is the reason alone, on one line.
+	Message string
+
+	fix   string
+	cause error
+}
+
+func (e *Error) Error() string { return oneLine(e.Method+" "+e.Name) + ": " + e.reason() }
+
+// Unwrap returns the cause, such as the context's error, if there is one.
+func (e *Error) Unwrap() error { return e.cause }
+
+func (e *Error) reason() string {
+	if e.fix == "" {
+		return e.Message
+	}
+	return strings.TrimSuffix(e.Message, ".") + "; " + e.fix
+}
+
+// Classify returns the class of an error from this package, however it is
+// wrapped. Any other error, and nil, is Permanent.
+func Classify(err error) Class {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Class
+	}
+	return Permanent
+}
+
+// MissingServiceAccount reports whether a write was refused because a service
+// account that it names does not exist. IAM says the same of a mistyped account
+// and of one made a moment ago, so only the caller knows whether to wait.
+func MissingServiceAccount(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	if !ok {
+		return false
+	}
+	text := strings.ToLower(e.Message)
+	return strings.Contains(text, "service account") && strings.Contains(text, "does not exist")
+}
+
+func (c Call) fail(class Class, cause error) *Error {
+	return &Error{Method: c.Method, Name: c.Name, Class: class, Message: oneLine(cause.Error()), cause: cause}
+}
+
+// explain turns the error of a generated call into ours.
+func (r *request) explain(err error) *Error {
+	if refusal, ok := errors.AsType[*credentialError](err); ok {
+		return r.fail(Permanent, refusal)
+	}
+	if errors.Is(err, errUnwantedBody) {
+		return r.fail(Permanent, errUnwantedBody)
+	}
+	response, ok := errors.AsType[*googleapi.Error](err)
+	if !ok {
+		return r.fail(Unknown, bare(err))
+	}
+	f := parseErrorBody([]byte(response.Body))
+	f.Code = response.Code
+	e := f.toError(r.Call, r.api)
+	e.cause = response
+	return e
+}
+
+// bare drops the URL that net/http puts before an error; ours name the resource.
+func bare(err error) error {
+	if e, ok := errors.AsType[*url.Error](err); ok {
+		return e.Err
+	}
+	return err
+}
+
+// toError classifies a fault and adds what to do about it.
+func (f fault) toError(call Call, a *api) *Error {
+	e := &Error{Method: call.Method, Name: call.Name, Class: f.class(call.Method, a)}
+	e.Message = oneLine(cmp.Or(f.Message, f.Status))
+	switch {
+	case f.operation != "":
+		e.Message = fmt.Sprintf("%s failed: %s", oneLine(f.operation), cmp.Or(e.Message, "no reason given"))
+	case e.Message == "":
+		e.Message = fmt.Sprintf("HTTP %d", f.Code)
+	case e.Class == Unknown:
+		e.Message = fmt.Sprintf("HTTP %d: %s", f.Code, e.Message)
+	}
+	f.advise(e, a)
+	return e
+}
+
+// oneLine makes a server's text short, and safe to print on a terminal.
+func oneLine(text string) string {
+	const most = 1000
+	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
+	if len(text) > most {
+		text = strings.ToValidUTF8(text[:most], "") + "..."
+	}
+	return text
+}

@@ -1,0 +1,272 @@
+package gcp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/api/compute/v1"
+	"google.golang.org/api/container/v1"
+	"google.golang.org/genproto/googleapis/rpc/code"
+
+	"github.com/gkeup/gkeup/internal/retry"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// Operation is a change that the server has accepted. Only Write and Running
+// make ones that can be waited for.
+type Operation struct {
+	// Name is the operation's bare id. IAM calls have none.
+	Name string
+	// Type is the API's word for it, such as UPGRADE_NODES or insert.
+	Type string
+	// Target is the relative path of what it changes. It has the project as the
+	// caller named it, and /locations/ for all GKE resources.
+	Target string
+	// TargetID is the server's id of a Compute resource or a service account.
+	TargetID string
+	Done     bool
+	// Progress is one short line for people, or empty.
+	Progress string
+	// Result is the response of a call that has no operation of its own.
+	Result tree.Tree
+
+	origin  Call // names the operation in errors
+	api     *api
+	poll    Call
+	started time.Time
+	failure *Error // why a finished operation failed
+}
+
+// Write sends a call exactly once. After an error of class Unknown the write
+// may have landed: read before deciding to send it again. An operation that has
+// already failed is returned together with its error.
+func (c *Client) Write(ctx context.Context, call Call) (*Operation, error) {
+	r, err := c.newRequest(call, writes)
+	if err != nil {
+		return nil, err
+	}
+	body, failure := r.attempt(ctx)
+	if failure != nil {
+		return nil, failure
+	}
+	op := &Operation{Target: call.Name, origin: Call{Method: call.Method, Name: call.Name}, api: r.api, started: time.Now()}
+	if r.api == gkeAPI || r.api == computeAPI {
+		err = op.update(body)
+	} else {
+		err = decodeObject(body, &op.Result)
+		op.Done, op.Type, op.TargetID = true, r.verb, tree.As[string](op.Result, "uniqueId")
+	}
+	if err != nil {
+		return nil, r.fail(Unknown, err)
+	}
+	return op, op.err()
+}
+
+// Wait updates op until it is done, and returns the error that it ended with.
+// If progress is not nil, it is called after each poll.
+func (c *Client) Wait(ctx context.Context, op *Operation, progress func(*Operation)) error {
+	for next := time.Now(); !op.Done; {
+		err := retry.Sleep(ctx, time.Until(next))
+		if err == nil {
+			// Counted from the start of a poll, so that latency does not add to it.
+			next = time.Now().Add(pollInterval(time.Since(op.started)))
+			err = c.refresh(ctx, op)
+		}
+		if err != nil {
+			// Failing to follow an operation says nothing of its target or outcome.
+			class := Classify(err)
+			if class == NotFound {
+				class = Unknown
+			}
+			return op.origin.fail(class, fmt.Errorf("waiting for %s: %w", op.Name, err))
+		}
+		if progress != nil {
+			progress(op)
+		}
+	}
+	return op.err()
+}
+
+// pollInterval keeps the delay in noticing an operation's end to 5% of its time.
+func pollInterval(elapsed time.Duration) time.Duration {
+	return min(max(elapsed/20, 100*time.Millisecond), 10*time.Second)
+}
+
+func (c *Client) refresh(ctx context.Context, op *Operation) error {
+	r, err := c.newRequest(op.poll, reads)
+	if err != nil {
+		return err
+	}
+	var body json.RawMessage
+	if err := r.fetch(ctx, &body); err != nil {
+		return err
+	}
+	return op.update(body)
+}
+
+// Running returns the unfinished operations on a cluster and its pools, whoever
+// started them. The id is projects/P/locations/L/clusters/C.
+func (c *Client) Running(ctx context.Context, clusterID string) ([]*Operation, error) {
+	call := Call{Method: "operations.list", Name: path.Dir(path.Dir(clusterID)) + "/operations"}
+	all, _, err := list[container.Operation](ctx, c, call)
+	if err != nil {
+		return nil, err
+	}
+	var running []*Operation
+	for i := range all {
+		op := &Operation{origin: Call{Method: all[i].OperationType, Name: clusterID}, api: gkeAPI, started: time.Now()}
+		op.fromGKE(&all[i])
+		if op.Done || !strings.HasPrefix(op.Target+"/", clusterID+"/") {
+			continue
+		}
+		op.origin.Name = op.Target
+		if started, err := time.Parse(time.RFC3339, all[i].StartTime); err == nil && started.Before(op.started) {
+			op.started = started
+		}
+		running = append(running, op)
+	}
+	return running, nil
+}
+
+func (op *Operation) err() error {
+	if op.failure == nil {
+		return nil
+	}
+	return op.failure
+}
+
+// update takes in the server's latest account of the operation.
+func (op *Operation) update(body []byte) error {
+	if op.api == gkeAPI {
+		var wire container.Operation
+		if err := decodeObject(body, &wire); err != nil {
+			return err
+		}
+		op.fromGKE(&wire)
+	} else {
+		var wire compute.Operation
+		if err := decodeObject(body, &wire); err != nil {
+			return err
+		}
+		op.fromCompute(&wire)
+	}
+	if op.Name == "" {
+		return errors.New("the answer names no operation")
+	}
+	return nil
+}
+
+// identify sets what both APIs say alike. Their links may hold the project's
+// number, and GKE's have /zones/ for a zonal cluster, so the project and the
+// operation's own path come from the call instead.
+func (op *Operation) identify(name, kind, status, targetLink string) {
+	op.Name, op.Type, op.Done = name, kind, status == "DONE"
+	origin := strings.Split(op.origin.Name, "/")
+
+	scope, method := origin[:4], "operations.get"
+	switch origin[2] {
+	case "global":
+		scope, method = origin[:3], "globalOperations.wait"
+	case "regions":
+		method = "regionOperations.wait"
+	case "zones":
+		method = "zoneOperations.wait"
+	}
+	op.poll = Call{Method: method, Name: strings.Join(scope, "/") + "/operations/" + name}
+
+	_, link, _ := strings.Cut("/"+targetLink, "/projects/")
+	if target := strings.Split(link, "/"); len(target) > 2 {
+		target[0] = origin[1]
+		if op.api == gkeAPI {
+			target[1] = "locations"
+		}
+		op.Target = "projects/" + strings.Join(target, "/")
+	}
+}
+
+func (op *Operation) fromGKE(wire *container.Operation) {
+	op.identify(wire.Name, wire.OperationType, wire.Status, wire.TargetLink)
+	op.Progress = cmp.Or(nodeProgress(wire.Progress), oneLine(wire.Detail))
+	if !op.Done {
+		return
+	}
+	// The deprecated fields may be all that tells of a failure.
+	var f fault
+	if wire.Error != nil && wire.Error.Code != 0 {
+		f.Status = code.Code(wire.Error.Code).String()
+	}
+	if wire.Error != nil {
+		f.add(wire.Error.Message)
+	}
+	f.add(wire.StatusMessage)
+	for _, condition := range slices.Concat(wire.ClusterConditions, wire.NodepoolConditions) {
+		if condition != nil && condition.CanonicalCode != "OK" {
+			f.Status = cmp.Or(f.Status, condition.CanonicalCode)
+			f.add(cmp.Or(condition.Message, condition.Code))
+		}
+	}
+	if f.Status != "" || f.Message != "" {
+		op.fail(f)
+	}
+}
+
+func (op *Operation) fromCompute(wire *compute.Operation) {
+	op.identify(wire.Name, wire.OperationType, wire.Status, wire.TargetLink)
+	if wire.TargetId != 0 {
+		op.TargetID = strconv.FormatUint(wire.TargetId, 10)
+	}
+	if wire.Progress > 0 {
+		op.Progress = fmt.Sprintf("%d%%", wire.Progress)
+	}
+	if !op.Done {
+		return
+	}
+	f := fault{Code: int(wire.HttpErrorStatusCode)}
+	if wire.Error != nil {
+		for _, e := range wire.Error.Errors {
+			if e != nil {
+				f.reasons = append(f.reasons, e.Code)
+				f.add(cmp.Or(e.Message, e.Code))
+			}
+		}
+	}
+	if len(f.reasons) > 0 || f.Code >= 400 {
+		f.Message = cmp.Or(f.Message, wire.HttpErrorMessage)
+		op.fail(f)
+	}
+}
+
+func (op *Operation) fail(f fault) {
+	f.operation = op.Name
+	op.failure = f.toError(op.origin, op.api)
+}
+
+// nodeProgress finds a count of nodes in GKE's metrics or in those of a stage.
+func nodeProgress(p *container.OperationProgress) string {
+	if p == nil {
+		return ""
+	}
+	metrics := map[string]int64{}
+	for _, m := range p.Metrics {
+		if m != nil {
+			metrics[strings.ReplaceAll(strings.ToUpper(m.Name), " ", "_")] = m.IntValue
+		}
+	}
+	if total := metrics["NODES_TOTAL"]; total > 0 {
+		return fmt.Sprintf("%d of %d nodes", max(metrics["NODES_DONE"], metrics["NODES_COMPLETE"]), total)
+	}
+	for _, stage := range p.Stages {
+		if text := nodeProgress(stage); text != "" && stage.Status != "DONE" {
+			return text
+		}
+	}
+	return ""
+}

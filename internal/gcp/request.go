@@ -1,0 +1,219 @@
+package gcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/klog/v2"
+
+	"github.com/gkeup/gkeup/internal/retry"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// Call is one request.
+type Call struct {
+	// Method is the discovery document's name without its prefix, such as
+	// "nodePools.update". The "addresses" methods also serve global addresses.
+	Method string
+	// Name is the resource's own relative path, also when it is being created.
+	// For a list it is the collection's path.
+	Name string
+	// Body is the whole request body, as on the wire.
+	Body tree.Tree
+	// RequestID is a UUID that makes the repeat of a Compute write harmless.
+	// Methods that take none ignore it.
+	RequestID string
+}
+
+// access is what a method does, and so which of the Client's functions takes it.
+type access string
+
+const (
+	reads  access = "read"
+	lists  access = "list"
+	writes access = "write"
+)
+
+func accessOf(verb string) access {
+	switch {
+	case verb == "list":
+		return lists
+	case verb == "wait" || strings.HasPrefix(verb, "get"):
+		return reads
+	}
+	return writes
+}
+
+const (
+	// attemptTimeout turns a request that hangs into one that can be retried.
+	attemptTimeout = 90 * time.Second
+	// Compute holds an operation's wait for up to two minutes.
+	waitTimeout = attemptTimeout + 2*time.Minute
+
+	// An endpoint that has never answered is more likely wrong than down, and
+	// is given up on at the first of these.
+	silentAttempts = 5
+	silentTime     = 15 * time.Second
+)
+
+// A segment holds nothing that would change the meaning of a URL. Only a
+// project, if it is scoped to a domain, holds a colon.
+var (
+	segmentForm = regexp.MustCompile(`^[\w-][\w.@+-]*$`)
+	projectForm = regexp.MustCompile(`^([\w-][\w.-]*:)?[\w-]+$`)
+)
+
+// request is a Call, checked and taken apart for its generated call.
+type request struct {
+	Call
+	*services
+	api              *api
+	backend          *backend
+	collection, verb string
+	send             func(*request) error
+	body             []byte
+
+	project string
+	place   string // the region or zone of a Compute resource
+	parent  string // the path above the collection
+	last    string // the resource's short name
+
+	pageToken string
+	ctx       context.Context // of the attempt under way
+}
+
+func (c *Client) newRequest(call Call, want access) (*request, error) {
+	r := &request{Call: call, services: &c.services}
+	r.collection, r.verb, _ = strings.Cut(call.Method, ".")
+	segments := strings.Split(call.Name, "/")
+	if r.collection == "addresses" && len(segments) > 2 && segments[2] == "global" {
+		r.collection = "globalAddresses"
+	}
+	kind := collections[r.collection]
+	r.api, r.backend, r.send = kind.api, c.backends[kind.api], kind.verbs[r.verb]
+	if r.send == nil || accessOf(r.verb) != want {
+		return nil, r.fail(Permanent, fmt.Errorf("no such method to %s with", want))
+	}
+
+	form := kind.form
+	r.parent = path.Dir(call.Name)
+	if want == lists {
+		form = path.Dir(form)
+	} else {
+		r.parent = path.Dir(r.parent)
+	}
+	if !slices.EqualFunc(strings.Split(form, "/"), segments, fits) {
+		return nil, r.fail(Permanent, fmt.Errorf("the name must have the form %s", form))
+	}
+	r.project, r.place, r.last = segments[1], path.Base(r.parent), path.Base(call.Name)
+
+	if len(call.Body) > 0 {
+		var err error
+		if r.body, err = json.Marshal(call.Body); err != nil {
+			return nil, r.fail(Permanent, err)
+		}
+	}
+	if err := r.backend.build(); err != nil {
+		return nil, r.fail(Permanent, err)
+	}
+	return r, nil
+}
+
+// fits reports whether a segment of a name may stand where the form has word.
+func fits(word, segment string) bool {
+	switch word {
+	case "PROJECT":
+		return projectForm.MatchString(segment)
+	case strings.ToUpper(word):
+		return segmentForm.MatchString(segment)
+	}
+	return word == segment
+}
+
+// attempt sends the request once and returns the response's body.
+func (r *request) attempt(ctx context.Context) ([]byte, *Error) {
+	limiter := r.backend.limiter(r.api, r.project)
+	if err := limiter.wait(ctx); err != nil {
+		return nil, r.fail(Permanent, err)
+	}
+	timeout := attemptTimeout
+	if r.verb == "wait" {
+		timeout = waitTimeout
+	}
+	x := &exchange{request: r.body}
+	var cancel context.CancelFunc
+	r.ctx, cancel = context.WithTimeout(context.WithValue(ctx, exchangeKey{}, x), timeout)
+	defer cancel()
+
+	err := r.send(r)
+	if x.answered {
+		r.backend.answered.Store(true)
+	}
+	if err != nil && ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded) {
+		// Not wrapped: callers take a deadline error for the end of their own context.
+		err = fmt.Errorf("no answer in time (%s)", bare(err).Error())
+	}
+	var failure *Error
+	if err != nil {
+		failure = r.explain(err)
+	}
+	if failure != nil && failure.Class == RateLimited {
+		limiter.refused()
+	} else if x.answered {
+		limiter.accepted()
+	}
+	return x.response, failure
+}
+
+// fetch sends a request that changes nothing until it succeeds, fails for good
+// or ctx ends, and decodes the response into out.
+func (r *request) fetch(ctx context.Context, out any) error {
+	var backoff retry.Backoff
+	var last *Error // the latest failure that was not ctx's doing
+	start := time.Now()
+	for attempts := 1; ; attempts++ {
+		body, failure := r.attempt(ctx)
+		switch {
+		case failure == nil:
+			if err := decodeObject(body, out); err != nil {
+				return r.fail(Permanent, err)
+			}
+			return nil
+		case ctx.Err() != nil:
+		case !failure.Class.passes():
+			return failure
+		case !r.backend.answered.Load() && (attempts >= silentAttempts || time.Since(start) >= silentTime):
+			failure.Class = Permanent
+			failure.fix = fmt.Sprintf("%s has never answered: check the network, the proxy settings and --endpoint", r.backend.root)
+			return failure
+		default:
+			last = failure
+			klog.V(1).Infof("Retrying %v", failure)
+		}
+		if err := backoff.Wait(ctx); err != nil {
+			if last != nil {
+				err = fmt.Errorf("%w; the last attempt failed with: %s", err, last.reason())
+			}
+			return r.fail(Permanent, err)
+		}
+	}
+}
+
+// decodeObject decodes a response. It refuses null, which would leave out
+// empty and so pass for a resource or a list that is not there.
+func decodeObject(body []byte, out any) error {
+	if start := slices.IndexFunc(body, func(b byte) bool { return b > ' ' }); start < 0 || body[start] != '{' {
+		return errors.New("the answer is not a JSON object; " + foreignFix)
+	}
+	if err := json.Unmarshal(body, out); err != nil {
+		return fmt.Errorf("cannot read the answer: %w", err)
+	}
+	return nil
+}
