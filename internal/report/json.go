@@ -1,0 +1,53 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/gkeup/gkeup/pkg/plan"
+)
+
+// JSON writes a plan, with its results if it has any, as one document.
+// It leaves out what only an apply needs, and its lists are never null.
+func JSON(w io.Writer, p *plan.Plan) error {
+	public := plan.Plan{FormatVersion: plan.FormatVersion, Endpoint: p.Endpoint, Clusters: []*plan.Cluster{}}
+	for _, c := range p.Clusters {
+		cluster := *c
+		cluster.Source, cluster.Resources = nil, []*plan.Resource{}
+		for _, r := range c.Resources {
+			resource := *r
+			resource.Observed, resource.Released = nil, nil
+			resource.Changes = append([]plan.Change{}, r.Changes...)
+			resource.Steps = append([]plan.Step{}, r.Steps...)
+			cluster.Resources = append(cluster.Resources, &resource)
+		}
+		public.Clusters = append(public.Clusters, &cluster)
+	}
+	return Data(w, public)
+}
+
+// Data writes any value as indented JSON that is safe to show on a terminal.
+func Data(w io.Writer, v any) error {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(v); err != nil {
+		return err
+	}
+	// The encoder lets the control characters above U+001F through. They can only be inside strings.
+	var b strings.Builder
+	b.Grow(encoded.Len())
+	for _, r := range encoded.String() {
+		if r > '~' && steers(r) {
+			fmt.Fprintf(&b, `\u%04x`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}

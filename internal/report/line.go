@@ -1,0 +1,120 @@
+package report
+
+import (
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"golang.org/x/term"
+)
+
+// color is the parameter of an ANSI "select graphic rendition" sequence.
+type color string
+
+const (
+	plain  color = ""
+	bold   color = "1"
+	faint  color = "2"
+	red    color = "31"
+	green  color = "32"
+	yellow color = "33"
+	cyan   color = "36"
+)
+
+// A line is one line of a report, not yet escaped. Text and Markdown lay out the same lines.
+type line struct {
+	depth int
+	// sign is one of + - ~ ± ! =, or empty.
+	sign  string
+	text  string
+	color color
+	// mark follows the text, and stands out from it.
+	mark string
+}
+
+// sentence returns the lines of a message, which may hold line breaks.
+func sentence(depth int, c color, label, message string) []line {
+	var lines []line
+	for text := range strings.SplitSeq(strings.TrimRight(message, "\r\n"), "\n") {
+		lines = append(lines, line{depth: depth, text: label + strings.TrimSuffix(text, "\r"), color: c})
+		label = strings.Repeat(" ", min(len(label), 2))
+	}
+	return lines
+}
+
+func (l line) render(colored bool) string {
+	paint := func(c color, s string) string {
+		if !colored || c == plain || s == "" {
+			return s
+		}
+		return "\x1b[" + string(c) + "m" + s + "\x1b[0m"
+	}
+	text := Safe(l.text)
+	if l.sign != "" {
+		text = l.sign + " " + text
+	}
+	text = strings.Repeat("  ", l.depth) + paint(l.color, text)
+	if l.mark != "" {
+		text += "  " + paint(bold, "("+Safe(l.mark)+")")
+	}
+	return text
+}
+
+func writeLines(w io.Writer, lines []line, colored bool) error {
+	var b strings.Builder
+	for _, l := range lines {
+		b.WriteString(l.render(colored))
+		b.WriteByte('\n')
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+// terminal returns the descriptor of w if it is a terminal that obeys escape sequences.
+func terminal(w io.Writer) (fd int, ok bool) {
+	f, ok := w.(*os.File)
+	if !ok || os.Getenv("TERM") == "dumb" {
+		return 0, false
+	}
+	return int(f.Fd()), term.IsTerminal(int(f.Fd())) && enableEscapes(f)
+}
+
+// Colored reports whether what is written to w should have colour.
+func Colored(w io.Writer) bool {
+	_, ok := terminal(w)
+	return ok && os.Getenv("NO_COLOR") == ""
+}
+
+// Error writes an error, which may have several lines.
+func Error(w io.Writer, err error) error {
+	return writeLines(w, sentence(0, red, "Error: ", err.Error()), Colored(w))
+}
+
+// Warning writes a warning, which may have several lines.
+func Warning(w io.Writer, message string) error {
+	return writeLines(w, sentence(0, yellow, "Warning: ", message), Colored(w))
+}
+
+// Table writes rows in aligned columns.
+func Table(w io.Writer, rows [][]string) error {
+	var b strings.Builder
+	columns := tabwriter.NewWriter(&b, 0, 0, 3, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = Safe(cell)
+		}
+		if _, err := io.WriteString(columns, strings.Join(cells, "\t")+"\n"); err != nil {
+			return err
+		}
+	}
+	if err := columns.Flush(); err != nil {
+		return err
+	}
+	var lines []line
+	for text := range strings.Lines(b.String()) {
+		lines = append(lines, line{text: strings.TrimRight(text, " \n")})
+	}
+	return writeLines(w, lines, false)
+}

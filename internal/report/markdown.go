@@ -1,0 +1,162 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/gkeup/gkeup/pkg/plan"
+)
+
+// Sizes in bytes, which are never fewer than characters. GitHub takes 65,536 characters in a comment.
+const (
+	markdownLimit = 64000
+	tableLimit    = 16000
+	// sectionFloor is the least room in which a cluster's details are worth showing.
+	sectionFloor = 2000
+	// lineLimit, in characters, keeps one long value from pushing out the rest of a shortened section.
+	lineLimit = 400
+)
+
+// Markdown writes a plan, or its results if o.Applying is set, as one pull request comment.
+// Clusters that need attention come first, and whatever does not fit is counted.
+func Markdown(w io.Writer, p *plan.Plan, o Options) error {
+	var b strings.Builder
+	status := planStatus
+	if o.Applying {
+		status = applyStatus
+		fmt.Fprintf(&b, "### gkeup apply\n\n**Result: %s.**\n", cmp.Or(tallyOf(p.Clusters...).applied().String(), "no changes"))
+	} else {
+		fmt.Fprintf(&b, "### gkeup plan\n\n**%s**\n", planSummary(p).text)
+		for _, text := range advice(p, o) {
+			fmt.Fprintf(&b, "\n%s\n", text)
+		}
+	}
+
+	clusters := slices.Clone(p.Clusters)
+	slices.SortStableFunc(clusters, func(a, b *plan.Cluster) int { return cmp.Compare(clusterRank(a), clusterRank(b)) })
+	b.WriteString("\n| Cluster | Where | Status |\n|---|---|---|\n")
+	for i, c := range clusters {
+		row := fmt.Sprintf("| %s | %s | %s |\n", code(c.Name), code(place(c)), status(c))
+		if b.Len()+len(row) > tableLimit {
+			fmt.Fprintf(&b, "| %s | | not listed |\n", count(len(clusters)-i, "more cluster"))
+			break
+		}
+		b.WriteString(row)
+	}
+
+	var sections []section
+	for _, c := range clusters {
+		if lines := clusterLines(c); len(lines) > 0 {
+			sections = append(sections, newSection(c, status(c), lines[1:]))
+		}
+	}
+	writeSections(&b, sections)
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+// clusterRank is the rank of the most pressing thing in a cluster.
+func clusterRank(c *plan.Cluster) int {
+	best := 3
+	if c.Outcome() >= plan.HasConflict {
+		best = 1
+	}
+	for _, r := range c.Resources {
+		best = min(best, rank(r))
+	}
+	return best
+}
+
+// writeSections shares the room that is left evenly among the sections that are too long for it.
+func writeSections(b *strings.Builder, sections []section) {
+	room := markdownLimit - b.Len()
+	share := max(sectionFloor, sort.Search(room+1, func(share int) bool {
+		total := 0
+		for _, s := range sections {
+			total += min(len(s.whole), share)
+		}
+		return total > room
+	})-1)
+	shortened, omitted := 0, 0
+	for i, s := range sections {
+		text := s.within(share)
+		if b.Len()+len(text) > markdownLimit {
+			omitted = len(sections) - i
+			break
+		}
+		if text != s.whole {
+			shortened++
+		}
+		b.WriteString(text)
+	}
+	var cut phrases
+	cut.add(shortened, "shortened")
+	cut.add(omitted, "left out")
+	if len(cut) > 0 {
+		fmt.Fprintf(b, "\n**This report is incomplete.** To fit a comment, of the details of %s: %s. `-o text` and `-o json` show everything.\n",
+			count(len(sections), "cluster"), cut)
+	}
+}
+
+// A section is the collapsible part about one cluster.
+type section struct {
+	opening string
+	lines   []string
+	whole   string
+}
+
+func newSection(c *plan.Cluster, status string, lines []line) section {
+	tag := "<details>"
+	if clusterRank(c) <= 1 {
+		tag = "<details open>"
+	}
+	s := section{opening: fmt.Sprintf("\n%s<summary>%s: %s</summary>\n\n", tag, code(label(c)), status)}
+	for _, l := range lines {
+		// Diff highlighting looks at the first column only.
+		first := map[string]string{"+": "+", "-": "-", "~": "!", "±": "-", "!": "!"}[l.sign]
+		l.sign, l.depth = "", max(l.depth-1, 0)
+		s.lines = append(s.lines, strings.TrimRight(cmp.Or(first, " ")+" "+l.render(false), " ")+"\n")
+	}
+	s.whole = s.wrap(strings.Join(s.lines, ""))
+	return s
+}
+
+// wrap puts the body in a fence that nothing in it can close. A closing fence
+// stands alone on its line, so only such lines could, and the fence outgrows them.
+func (s section) wrap(body string) string {
+	fence := "```"
+	for text := range strings.Lines(body) {
+		if text = strings.TrimSpace(text); strings.Trim(text, "`") == "" && len(text) >= len(fence) {
+			fence = text + "`"
+		}
+	}
+	return s.opening + fence + "diff\n" + body + fence + "\n\n</details>\n"
+}
+
+func (s section) within(size int) string {
+	if len(s.whole) <= size {
+		return s.whole
+	}
+	const frame = 100 // the fences, the closing tag and the count of lines
+	var body strings.Builder
+	for i, text := range s.lines {
+		if runes := []rune(text); len(runes) > lineLimit {
+			text = fmt.Sprintf("%s ... (%s)\n", string(runes[:lineLimit-1]), count(len(runes)-lineLimit, "more character"))
+		}
+		if len(s.opening)+body.Len()+len(text)+frame > size {
+			fmt.Fprintf(&body, "  ... %s not shown\n", count(len(s.lines)-i, "more line"))
+			break
+		}
+		body.WriteString(text)
+	}
+	return s.wrap(body.String())
+}
+
+// code shows text as it is, in Markdown and in HTML alike. Mentions are not live inside the element.
+func code(s string) string {
+	return "<code>" + strings.NewReplacer("&#40;", "(", "&#41;", ")", "&#44;", ",").Replace(entities(s, "&#%d;")) + "</code>"
+}

@@ -1,0 +1,225 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gkeup/gkeup/pkg/plan"
+)
+
+// keptShown is how many of others' entries a plan names for one resource. The JSON has them all.
+const keptShown = 3
+
+var actionStyles = map[plan.Action]struct {
+	sign  string
+	color color
+}{
+	plan.None:    {"=", plain},
+	plan.Create:  {"+", green},
+	plan.Update:  {"~", yellow},
+	plan.Replace: {"±", red},
+	plan.Delete:  {"-", red},
+}
+
+// harmful reports whether applying the resource destroys something or disturbs workloads.
+func harmful(r *plan.Resource) bool {
+	return r.Action == plan.Delete || r.Action == plan.Replace || r.Action != plan.None && len(r.Needs) > 0
+}
+
+func troubled(r *plan.Resource) bool {
+	return r.Error != "" || r.Unhealthy != "" || len(r.Conflicts) > 0
+}
+
+// rank orders resources by how much they need the reader's attention.
+func rank(r *plan.Resource) int {
+	switch {
+	case harmful(r):
+		return 0
+	case troubled(r):
+		return 1
+	case r.Action != plan.None:
+		return 2
+	}
+	return 3
+}
+
+// shown returns the resources about which there is something to say, the harmful ones first.
+func shown(c *plan.Cluster) []*plan.Resource {
+	resources := slices.DeleteFunc(slices.Clone(c.Resources), func(r *plan.Resource) bool {
+		return rank(r) == 3 && !c.Delete && !r.Leftover && r.Pending == "" && len(r.Notes)+len(r.Warnings)+len(r.Kept) == 0
+	})
+	slices.SortStableFunc(resources, func(a, b *plan.Resource) int { return cmp.Compare(rank(a), rank(b)) })
+	return resources
+}
+
+// clusterLines returns the body of a cluster's plan, in blocks that each follow an empty line.
+func clusterLines(c *plan.Cluster) []line {
+	var lines []line
+	if own := clusterProblems(c); len(own) > 0 {
+		lines = append(append(lines, line{}), own...)
+	}
+	for _, r := range shown(c) {
+		lines = append(append(lines, line{}), resourceLines(c, r)...)
+	}
+	return lines
+}
+
+func resourceLines(c *plan.Cluster, r *plan.Resource) []line {
+	lines := []line{heading(c, r)}
+	for _, change := range r.Changes {
+		lines = append(lines, changeLine(change))
+	}
+	if len(r.Kept) > 0 {
+		lines = append(lines, keptLine(r.Kept))
+	}
+	if r.Pending != "" {
+		lines = append(lines, sentence(3, cyan, "under way: ", r.Pending)...)
+	}
+	for i, step := range r.Steps {
+		text := fmt.Sprintf("step %d: %s (guard: %s, effect: %s)", i+1, step.Method, cmp.Or(step.Guard, plan.Unguarded), step.Effect)
+		if step.Detail != "" {
+			text += ": " + step.Detail
+		}
+		lines = append(lines, line{depth: 3, text: text, color: cyan})
+	}
+	return slices.Concat(lines, remarks(r), problems(r))
+}
+
+func heading(c *plan.Cluster, r *plan.Resource) line {
+	style := actionStyles[r.Action]
+	l := line{depth: 1, sign: style.sign, color: style.color}
+	what := string(r.Action)
+	switch {
+	case r.Action == plan.None && troubled(r):
+		l.sign, l.color, what = "!", red, trouble(r)
+	case r.Action == plan.None && r.Leftover:
+		what = "stays, though it is no longer in the manifest"
+	case r.Action == plan.None && r.Pending != "":
+		what = "wait"
+	case r.Action == plan.None && c.Delete:
+		what = "not deleted"
+	case r.Action == plan.None:
+		what = "unchanged"
+	case r.Leftover && !c.Delete:
+		what += ", as it is no longer in the manifest"
+	}
+	l.text = title(r) + ": " + what
+	if harmful(r) {
+		l.color = red
+	}
+	if r.Result != "" && r.Action != plan.None {
+		l.mark = string(r.Result)
+	} else if len(r.Needs) > 0 {
+		l.mark = "needs " + flags(r.Needs)
+	}
+	return l
+}
+
+func title(r *plan.Resource) string { return r.Kind + " " + r.Name }
+
+func trouble(r *plan.Resource) string {
+	switch {
+	case r.Error != "":
+		return "error"
+	case len(r.Conflicts) > 0:
+		return "conflict"
+	}
+	return "unhealthy"
+}
+
+func flags(consents []plan.Consent) string {
+	names := make([]string, len(consents))
+	for i, consent := range consents {
+		names[i] = "--" + string(consent)
+	}
+	return strings.Join(names, " ")
+}
+
+func changeLine(c plan.Change) line {
+	l := line{depth: 3}
+	switch {
+	case c.Before == nil:
+		l.sign, l.color, l.text = "+", green, c.Path+": "+value(c.After)
+	case c.After == nil:
+		l.sign, l.color, l.text = "-", red, c.Path+": "+value(c.Before)
+	default:
+		l.sign, l.color, l.text = "~", yellow, c.Path+": "+value(c.Before)+" -> "+value(c.After)
+	}
+	var marks []string
+	if c.ForcesReplace {
+		marks = append(marks, "cannot be updated in place")
+	}
+	if c.Drift {
+		marks = append(marks, "changed outside gkeup")
+	}
+	if c.Dropped {
+		marks = append(marks, "no longer in the manifest")
+	}
+	l.mark = strings.Join(marks, "; ")
+	return l
+}
+
+func keptLine(kept []plan.Entry) line {
+	var paths []string
+	for _, entry := range kept[:min(len(kept), keptShown)] {
+		paths = append(paths, entry.Path)
+	}
+	text := "kept, set by others: " + strings.Join(paths, ", ")
+	if more := len(kept) - len(paths); more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return line{depth: 3, text: text, color: faint}
+}
+
+func remarks(r *plan.Resource) []line {
+	var lines []line
+	for _, note := range r.Notes {
+		lines = append(lines, sentence(3, plain, "note: ", note)...)
+	}
+	for _, warning := range r.Warnings {
+		lines = append(lines, sentence(3, yellow, "warning: ", warning)...)
+	}
+	return lines
+}
+
+func problems(r *plan.Resource) []line {
+	var lines []line
+	if r.Unhealthy != "" {
+		lines = append(lines, sentence(3, red, "unhealthy: ", r.Unhealthy)...)
+	}
+	for _, c := range r.Conflicts {
+		who := "was changed by someone else"
+		if c.Manager != "" {
+			who = "is claimed by manager " + value(c.Manager)
+		}
+		lines = append(lines,
+			line{depth: 3, text: "conflict: " + cmp.Or(c.Path, "the resource") + " " + who, color: red},
+			line{depth: 4, text: "we saw:    " + value(c.Saw)},
+			line{depth: 4, text: "is there:  " + value(c.Found)},
+			line{depth: 4, text: "we wanted: " + value(c.Wanted)})
+	}
+	if len(r.Conflicts) > 0 {
+		advice := "Their value stays. Plan again to review it"
+		if slices.ContainsFunc(r.Conflicts, func(c plan.Conflict) bool { return c.Manager != "" }) {
+			advice = "Their value stays. Make the two manifests agree"
+		}
+		lines = append(lines, line{depth: 3, text: advice + ", or pass --on-conflict=overwrite to let ours win."})
+	}
+	if r.Error != "" {
+		lines = append(lines, sentence(3, red, "error: ", r.Error)...)
+	}
+	return lines
+}
+
+func clusterProblems(c *plan.Cluster) []line {
+	var lines []line
+	if c.Conflict != "" {
+		lines = append(lines, sentence(1, red, "conflict: ", c.Conflict)...)
+	}
+	if c.Error != "" {
+		lines = append(lines, sentence(1, red, "error: ", c.Error)...)
+	}
+	return lines
+}

@@ -1,0 +1,189 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gkeup/gkeup/pkg/plan"
+)
+
+// A tally counts what the resources of some clusters need, and what became of them.
+type tally struct {
+	planned, done                map[plan.Action]int
+	results                      map[plan.Result]int
+	errors, conflicts, unhealthy int
+	waits, leftovers, drift      int
+	needs                        []plan.Consent
+}
+
+func tallyOf(clusters ...*plan.Cluster) tally {
+	t := tally{planned: map[plan.Action]int{}, done: map[plan.Action]int{}, results: map[plan.Result]int{}}
+	one := func(n *int, is bool) {
+		if is {
+			*n++
+		}
+	}
+	for _, c := range clusters {
+		one(&t.errors, c.Error != "")
+		one(&t.conflicts, c.Conflict != "")
+		for _, r := range c.Resources {
+			one(&t.errors, r.Error != "" && r.Result != plan.Interrupted && r.Result != plan.Skipped)
+			one(&t.unhealthy, r.Unhealthy != "")
+			one(&t.waits, r.Pending != "" && r.Action == plan.None)
+			one(&t.leftovers, r.Leftover && r.Action == plan.None && !c.Delete)
+			t.conflicts += len(r.Conflicts)
+			for _, change := range r.Changes {
+				one(&t.drift, change.Drift)
+			}
+			if r.Action != plan.None || r.Result == plan.Interrupted {
+				t.results[r.Result]++
+			}
+			if r.Action == plan.None {
+				continue
+			}
+			t.planned[r.Action]++
+			t.needs = append(t.needs, r.Needs...)
+			if r.Result == plan.Done {
+				t.done[r.Action]++
+			}
+		}
+	}
+	slices.Sort(t.needs)
+	t.needs = slices.Compact(t.needs)
+	return t
+}
+
+// phrases collects the parts of a summary whose number is not zero.
+type phrases []string
+
+func (p *phrases) add(n int, what string) {
+	if n > 0 {
+		*p = append(*p, fmt.Sprintf("%d %s", n, what))
+	}
+}
+
+func (p *phrases) count(n int, noun string) {
+	if n > 0 {
+		*p = append(*p, count(n, noun))
+	}
+}
+
+func (p phrases) String() string { return strings.Join(p, ", ") }
+
+func (t tally) troubles() phrases {
+	var p phrases
+	p.count(t.errors, "error")
+	p.count(t.conflicts, "conflict")
+	p.add(t.unhealthy, "unhealthy")
+	return p
+}
+
+// plan says what an apply would do and what stands in its way. It is empty if there is nothing to say.
+func (t tally) plan() phrases {
+	var p phrases
+	for _, action := range []plan.Action{plan.Create, plan.Update, plan.Replace, plan.Delete} {
+		p.add(t.planned[action], "to "+string(action))
+	}
+	p.add(t.waits, "to wait for")
+	return append(p, t.troubles()...)
+}
+
+// applied says what an apply did and what it did not.
+func (t tally) applied() phrases {
+	var p phrases
+	for _, action := range []plan.Action{plan.Create, plan.Update, plan.Replace, plan.Delete} {
+		p.add(t.done[action], string(action)+"d")
+	}
+	p = append(p, t.troubles()...)
+	p.add(t.results[plan.Interrupted], "interrupted")
+	p.add(t.results[plan.Skipped], "skipped")
+	p.add(t.results[""], "not begun")
+	return p
+}
+
+// planSummary is the sentence that sums up a plan. Only a plan with nothing pending and nothing wrong says "No changes".
+func planSummary(p *plan.Plan) line {
+	parts := tallyOf(p.Clusters...).plan()
+	switch {
+	case len(parts) > 0:
+		return line{text: "Plan: " + parts.String() + ".", color: bold}
+	case len(p.Clusters) > 1:
+		return line{text: fmt.Sprintf("No changes. All %d clusters match their manifests.", len(p.Clusters)), color: green}
+	case len(p.Clusters) == 1 && p.Clusters[0].Delete:
+		return line{text: "No changes. There is nothing to delete.", color: green}
+	}
+	return line{text: "No changes. The cloud matches the manifest.", color: green}
+}
+
+// advice says what else the reader of a plan should know, and how to go on.
+func advice(p *plan.Plan, o Options) []string {
+	t := tallyOf(p.Clusters...)
+	var sentences []string
+	if t.drift > 0 {
+		sentences = append(sentences, fmt.Sprintf("Applying reverts %s changed outside gkeup.", count(t.drift, "value")))
+	}
+	if t.leftovers > 0 && !slices.Contains(o.Allowed, plan.Prune) {
+		sentences = append(sentences, fmt.Sprintf("%s left the manifest; --prune deletes what is this manager's to delete.", count(t.leftovers, "resource")))
+	}
+	missing := slices.DeleteFunc(t.needs, func(c plan.Consent) bool { return slices.Contains(o.Allowed, c) })
+	switch {
+	case o.Applying || len(t.planned)+t.waits == 0:
+	case t.errors+t.conflicts > 0:
+		sentences = append(sentences, "Nothing was changed.")
+	default:
+		sentences = append(sentences, "Nothing was changed. To apply this plan, add "+flags(append([]plan.Consent{"yes"}, missing...))+".")
+	}
+	return sentences
+}
+
+// planStatus sums up one cluster's plan.
+func planStatus(c *plan.Cluster) string {
+	if parts := tallyOf(c).plan(); len(parts) > 0 {
+		return parts.String()
+	}
+	return "up to date"
+}
+
+// applyStatus sums up what an apply did to one cluster.
+func applyStatus(c *plan.Cluster) string {
+	t := tallyOf(c)
+	parts := t.applied()
+	switch {
+	case len(parts) == 0:
+		return "up to date"
+	case c.Outcome() == plan.UpToDate:
+		return "done: " + parts.String()
+	case !c.Applied:
+		return "not applied: " + parts.String()
+	case t.results[plan.Interrupted] > 0:
+		return "stopped: " + parts.String()
+	}
+	return "incomplete: " + parts.String()
+}
+
+var outcomeColors = map[plan.Outcome]color{plan.UpToDate: green, plan.ChangesPending: yellow, plan.HasConflict: red, plan.HasError: red}
+
+// place says where a cluster is and, unless it is the default, who speaks.
+func place(c *plan.Cluster) string {
+	where := c.Project + "/" + c.Location
+	if c.Manager != "" && c.Manager != "default" {
+		where += ", manager " + c.Manager
+	}
+	return where
+}
+
+func label(c *plan.Cluster) string { return c.Name + " (" + place(c) + ")" }
+
+// statusLines gives each cluster one line.
+func statusLines(p *plan.Plan, status func(*plan.Cluster) string) []line {
+	width := 0
+	for _, c := range p.Clusters {
+		width = max(width, len(label(c))+1)
+	}
+	var lines []line
+	for _, c := range p.Clusters {
+		lines = append(lines, line{text: fmt.Sprintf("%-*s %s", width, label(c)+":", status(c)), color: outcomeColors[c.Outcome()]})
+	}
+	return lines
+}

@@ -1,0 +1,102 @@
+package report
+
+import (
+	"io"
+	"slices"
+
+	"github.com/gkeup/gkeup/pkg/plan"
+)
+
+// Options describe the run that a report is about.
+type Options struct {
+	// Allowed is the consent that was given, which the report does not ask for again.
+	Allowed []plan.Consent
+	// Applying is set when the run goes on to apply the plan.
+	Applying bool
+}
+
+// Text writes a plan, and then its results, for a person.
+type Text struct {
+	w       io.Writer
+	colored bool
+	options Options
+	// said holds what the plan has told, so that the results tell only what is new.
+	said map[statement]bool
+}
+
+type statement struct {
+	cluster  *plan.Cluster
+	resource *plan.Resource
+	line     line
+}
+
+// NewText returns a Text that writes to w, in colour if that is a terminal.
+func NewText(w io.Writer, o Options) *Text {
+	return &Text{w: w, colored: Colored(w), options: o, said: map[statement]bool{}}
+}
+
+// Plan writes what an apply would do.
+func (t *Text) Plan(p *plan.Plan) error {
+	var lines []line
+	for _, c := range p.Clusters {
+		if body := clusterLines(c); len(body) > 0 {
+			lines = append(append(append(lines, clusterHeading(c)), body...), line{})
+		}
+	}
+	t.news(p, remarks, problems)
+	if len(p.Clusters) > 1 && !t.options.Applying {
+		lines = append(append(lines, statusLines(p, planStatus)...), line{})
+	}
+	lines = append(lines, planSummary(p))
+	for _, text := range advice(p, t.options) {
+		lines = append(lines, line{text: text})
+	}
+	return writeLines(t.w, lines, t.colored)
+}
+
+// Results writes what came up during the apply, and then one line for each cluster.
+func (t *Text) Results(p *plan.Plan) error {
+	lines := slices.Concat([]line{{}}, t.news(p, remarks, problems), statusLines(p, applyStatus))
+	return writeLines(t.w, lines, t.colored)
+}
+
+// Problems writes only the errors, conflicts and unhealthy resources, and nothing if there are none.
+func (t *Text) Problems(p *plan.Plan) error {
+	lines := t.news(p, problems)
+	return writeLines(t.w, lines[:max(len(lines)-1, 0)], t.colored)
+}
+
+func clusterHeading(c *plan.Cluster) line { return line{text: "Cluster " + label(c), color: bold} }
+
+// news returns the parts that were not told before, under their clusters and resources, and notes them as told.
+func (t *Text) news(p *plan.Plan, parts ...func(*plan.Resource) []line) []line {
+	var lines []line
+	for _, c := range p.Clusters {
+		body := t.unsaid(c, nil, clusterProblems(c))
+		for _, r := range c.Resources {
+			var told []line
+			for _, part := range parts {
+				told = append(told, t.unsaid(c, r, part(r))...)
+			}
+			if len(told) > 0 {
+				body = append(append(body, line{depth: 1, sign: "!", text: title(r)}), told...)
+			}
+		}
+		if len(body) > 0 {
+			lines = append(append(append(lines, clusterHeading(c)), body...), line{})
+		}
+	}
+	return lines
+}
+
+// unsaid returns the lines, which belong together, if any of them is new.
+func (t *Text) unsaid(c *plan.Cluster, r *plan.Resource, lines []line) []line {
+	known := len(t.said)
+	for _, l := range lines {
+		t.said[statement{c, r, l}] = true
+	}
+	if len(t.said) == known {
+		return nil
+	}
+	return lines
+}
