@@ -1,0 +1,163 @@
+package state
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/gkeup/gkeup/internal/atomicfile"
+	"github.com/gkeup/gkeup/internal/retry"
+)
+
+// disk keeps each record in a file. Writers take a lock that the system drops
+// when its process dies; readers need none, since files are replaced whole.
+type disk struct{ records, locks string }
+
+func openDisk(dir, area string) (*disk, error) {
+	var err error
+	if dir == "" {
+		if dir, err = defaultDir(); err != nil {
+			return nil, fmt.Errorf("no default folder: %w; set --state or XDG_STATE_HOME", err)
+		}
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("%s is not a folder", dir)
+	}
+	return &disk{records: filepath.Join(dir, area), locks: filepath.Join(dir, "locks")}, nil
+}
+
+func defaultDir() (string, error) {
+	// The XDG specification has relative paths ignored.
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "gkeup"), nil
+	}
+	if dir := os.Getenv("LOCALAPPDATA"); runtime.GOOS == "windows" && dir != "" {
+		return filepath.Join(dir, "gkeup"), nil
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local", "state", "gkeup"), err
+}
+
+func (d *disk) path(name string) string { return filepath.Join(d.records, filepath.FromSlash(name)) }
+
+func (d *disk) get(ctx context.Context, name string) (*stored, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	data, err := os.ReadFile(d.path(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading a record: %w", err)
+	}
+	return decode(name, d.path(name), data)
+}
+
+func (d *disk) names(ctx context.Context, prefix []string) ([]string, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	dir := path.Join(prefix...)
+	entries, err := os.ReadDir(d.path(dir))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("listing records: %w", err)
+	}
+	var names []string
+	for _, entry := range entries {
+		switch {
+		case len(prefix) == nameFolders:
+			names = append(names, path.Join(dir, entry.Name()))
+		case !entry.Type().IsRegular(): // a folder, or a link to one
+			below, err := d.names(ctx, append(slices.Clip(prefix), entry.Name()))
+			if err != nil {
+				return nil, err
+			}
+			names = append(names, below...)
+		}
+	}
+	return names, nil
+}
+
+func (d *disk) swap(ctx context.Context, c change) (string, error) {
+	var data []byte
+	if c.to != nil {
+		var err error
+		if data, err = encode(c.to, []string{newWriteID()}); err != nil {
+			return "", err
+		}
+	}
+	file := d.path(c.name)
+	lock, err := d.lock(ctx, c.name)
+	if err != nil {
+		return "", fmt.Errorf("locking record %s: %w", file, err)
+	}
+	defer lock.Close()
+
+	current, err := d.get(ctx, c.name)
+	if err != nil {
+		return "", err
+	}
+	if ok, err := c.applies(current); !ok {
+		return "", err
+	}
+	if c.to == nil {
+		if err := os.Remove(file); err != nil {
+			return "", fmt.Errorf("deleting a record: %w", err)
+		}
+		_ = os.Remove(filepath.Dir(file)) // fails, rightly, while the cluster has other managers
+		return "", nil
+	}
+	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
+		return "", fmt.Errorf("writing record %s: %w", file, err)
+	}
+	return versionOf(data), atomicfile.Write(file, data, d.fileMode())
+}
+
+// lock takes the lock of a cluster's folder. A lock file cannot be removed
+// safely, so all clusters share a fixed set of 256.
+func (d *disk) lock(ctx context.Context, name string) (*flock.Flock, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Dir(d.locks), 0o700); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(d.locks, 0o777); err != nil {
+		return nil, err
+	}
+	sum := sha256.Sum256([]byte(path.Dir(name)))
+	lock := flock.New(filepath.Join(d.locks, fmt.Sprintf("%02x", sum[0])), flock.SetPermissions(d.fileMode()))
+	backoff := retry.Backoff{Initial: time.Millisecond, Max: 50 * time.Millisecond}
+	for {
+		if locked, err := lock.TryLock(); locked || err != nil {
+			return lock, err
+		}
+		if err := backoff.Wait(ctx); err != nil {
+			return nil, fmt.Errorf("another process holds %s: %w", lock.Path(), err)
+		}
+	}
+}
+
+// fileMode gives files the access of the store's folder. One that gkeup made is
+// private, and one that a team opened to its group stays open to it.
+func (d *disk) fileMode() fs.FileMode {
+	info, err := os.Stat(filepath.Dir(d.locks))
+	if err != nil {
+		return 0o600
+	}
+	return 0o600 | info.Mode().Perm()&0o060
+}

@@ -1,0 +1,82 @@
+package state
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+
+	"github.com/gkeup/gkeup/internal/versioned"
+)
+
+// formatVersion must rise with any new field, since older readers refuse unknown ones.
+const formatVersion = 1
+
+// stored is a record as its file holds it. The resource version is not in the
+// file but is a digest of it, so an edit by hand counts as a change too.
+type stored struct {
+	Record
+	// Writes holds random IDs of the latest writes, newest first. They make each
+	// version unique, even that of a record deleted and made again alike, and let
+	// a writer who got no answer see whether its write was made.
+	Writes []string `json:"writes"`
+}
+
+func newWriteID() string { return rand.Text()[:16] }
+
+func versionOf(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:12])
+}
+
+// encode refuses a record that decode would.
+func encode(r *Record, writes []string) ([]byte, error) {
+	s := stored{Record: *r, Writes: writes}
+	s.Metadata.FormatVersion, s.Metadata.ResourceVersion = formatVersion, ""
+	var data []byte
+	err := s.check()
+	if err == nil {
+		data, err = versioned.Encode(s)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot store the record of cluster %q: %w", r.Metadata.Cluster, err)
+	}
+	return data, nil
+}
+
+// decode reads the record that was found under name. Errors call it by place, its path or URL.
+func decode(name, place string, data []byte) (*stored, error) {
+	var s stored
+	err := versioned.Decode(data, &s)
+	if s.Metadata.FormatVersion > formatVersion {
+		return nil, versioned.Newer("record "+place, s.Metadata.FormatVersion, formatVersion)
+	}
+	if err == nil {
+		err = s.check()
+	}
+	var belongs string
+	if err == nil {
+		belongs, err = s.Metadata.name()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("record %s is damaged: %w; restore it, or remove it and gkeup forgets what that manager set", place, err)
+	}
+	if belongs != name {
+		return nil, fmt.Errorf("record %s is out of place: its metadata belongs in %s; move it there or remove it", place, belongs)
+	}
+	s.Metadata.ResourceVersion = versionOf(data)
+	return &s, nil
+}
+
+func (s *stored) check() error {
+	if s.Metadata.FormatVersion < 1 {
+		return errors.New("it has no metadata.formatVersion")
+	}
+	for id, r := range s.Status.Resources {
+		if r == nil {
+			return fmt.Errorf("status.resources[%q] is null", id)
+		}
+	}
+	return nil
+}

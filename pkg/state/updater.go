@@ -1,0 +1,125 @@
+package state
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/gkeup/gkeup/internal/retry"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// Updater changes one part of a record and keeps what others write meanwhile.
+//
+// Each write reads the record, or starts from an empty one, changes it and
+// stores it. On a conflict it starts again, until its context ends; any other
+// error ends it at once. A write that changes nothing stores nothing, not even
+// an empty record. A function passed in may be called more than once, and must
+// not itself write the same record through the same Updater.
+type Updater interface {
+	// UpdateSpec replaces the spec.
+	UpdateSpec(ctx context.Context, key Key, spec tree.Tree) (*Record, error)
+	// UpdateStatus lets change edit the latest status in place.
+	UpdateStatus(ctx context.Context, key Key, change func(*Status) error) (*Record, error)
+	// UpdateStatusIfNoOperation is UpdateStatus, but gives up while an operation
+	// is active. Only then, or with an error, is written false.
+	UpdateStatusIfNoOperation(ctx context.Context, key Key, change func(*Status) error) (written bool, err error)
+	// UpdateLabels replaces the labels by what change makes of the latest. It may edit the map, which is never nil.
+	UpdateLabels(ctx context.Context, key Key, change func(map[string]string) (map[string]string, error)) (*Record, error)
+}
+
+// NewUpdater returns an Updater for the store. It is safe for concurrent use.
+func NewUpdater(s Store) Updater { return &updater{store: s} }
+
+type updater struct {
+	store Store
+	// turns holds a channel of one slot for each key. The tasks of a run share a
+	// record, and queueing for it is much cheaper than colliding and backing off.
+	turns sync.Map
+}
+
+func (u *updater) UpdateSpec(ctx context.Context, key Key, spec tree.Tree) (*Record, error) {
+	return u.update(ctx, key, func(r *Record) error {
+		r.Spec = tree.Clone(spec)
+		return nil
+	})
+}
+
+func (u *updater) UpdateStatus(ctx context.Context, key Key, change func(*Status) error) (*Record, error) {
+	return u.update(ctx, key, func(r *Record) error { return change(&r.Status) })
+}
+
+func (u *updater) UpdateStatusIfNoOperation(ctx context.Context, key Key, change func(*Status) error) (bool, error) {
+	var running bool
+	_, err := u.UpdateStatus(ctx, key, func(s *Status) error {
+		if running = s.LastOperation.Active(time.Now()); running {
+			return nil
+		}
+		return change(s)
+	})
+	return err == nil && !running, err
+}
+
+func (u *updater) UpdateLabels(ctx context.Context, key Key, change func(map[string]string) (map[string]string, error)) (*Record, error) {
+	return u.update(ctx, key, func(r *Record) (err error) {
+		if r.Metadata.Labels == nil {
+			r.Metadata.Labels = map[string]string{}
+		}
+		r.Metadata.Labels, err = change(r.Metadata.Labels)
+		return err
+	})
+}
+
+func (u *updater) update(ctx context.Context, key Key, change func(*Record) error) (*Record, error) {
+	value, _ := u.turns.LoadOrStore(key, make(chan struct{}, 1))
+	turn := value.(chan struct{})
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+	case <-ctx.Done():
+		return nil, fmt.Errorf("waiting to write the record of cluster %q: %w", key.Cluster, ctx.Err())
+	}
+	backoff := retry.Backoff{Initial: 10 * time.Millisecond, Max: 2 * time.Second}
+	for {
+		r, changed, err := u.edit(ctx, key, change)
+		if err != nil || !changed {
+			return r, err
+		}
+		if err = u.store.Put(ctx, r); err == nil {
+			return r, nil
+		}
+		if !errors.Is(err, ErrConflict) {
+			return nil, err
+		}
+		if err := backoff.Wait(ctx); err != nil {
+			return nil, fmt.Errorf("others kept changing the record of cluster %q: %w", key.Cluster, err)
+		}
+	}
+}
+
+// edit returns the latest record with the change made. It compares encodings,
+// to which a nil map and an empty one are alike.
+func (u *updater) edit(ctx context.Context, key Key, change func(*Record) error) (r *Record, changed bool, err error) {
+	r, err = u.store.Get(ctx, key)
+	if errors.Is(err, ErrNotFound) {
+		r = &Record{Metadata: Metadata{FormatVersion: formatVersion, Key: key}}
+	} else if err != nil {
+		return nil, false, err
+	}
+	before, err := json.Marshal(r)
+	if err == nil {
+		err = change(r)
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	after, err := json.Marshal(r)
+	if err != nil {
+		return nil, false, fmt.Errorf("cannot store the record of cluster %q: %w", key.Cluster, err)
+	}
+	return r, !bytes.Equal(before, after), nil
+}
