@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"cloud.google.com/go/auth"
@@ -18,6 +19,9 @@ import (
 const loginFix = "run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS to a credentials file"
 
 var scopes = []string{"https://www.googleapis.com/auth/cloud-platform"}
+
+// The auth library reports a refused impersonation or token exchange as text only.
+var exchangeRefusal = regexp.MustCompile(`(?s)status code (\d{3}): (.*)`)
 
 // HTTPClient returns the authenticated client that New builds on, for other
 // Google APIs. Of the endpoint, only its scheme matters here.
@@ -88,12 +92,14 @@ func (t explainedTokens) Token(ctx context.Context) (*auth.Token, error) {
 	_, passing := errors.AsType[net.Error](err)
 	if refusal, ok := errors.AsType[*auth.Error](err); ok && refusal.Response != nil {
 		passing = refusal.Temporary()
-		reason = cmp.Or(parseErrorBody(refusal.Body).Message, reason)
+	} else if match := exchangeRefusal.FindStringSubmatch(reason); match != nil {
+		passing = match[1] == "429" || match[1] >= "500"
+		reason = cmp.Or(parseErrorBody([]byte(match[2])).Message, reason)
 	}
 	if passing || ctx.Err() != nil {
 		return nil, fmt.Errorf("%s: %w", t.problem, err)
 	}
-	return nil, &credentialError{fmt.Sprintf("%s: %s; %s", t.problem, oneLine(reason), t.fix), err}
+	return nil, &credentialError{fmt.Sprintf("%s: %s; %s", t.problem, strings.TrimSuffix(oneLine(reason), "."), t.fix), err}
 }
 
 // credentialError says that the request was not sent and that a repeat would fare no better.
