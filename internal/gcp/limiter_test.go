@@ -2,7 +2,7 @@ package gcp
 
 import (
 	"context"
-	"io"
+	"fmt"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -73,7 +73,7 @@ func TestStrayRefusalsAndBusyClustersSlowNothing(t *testing.T) {
 			case 0:
 				refuse(429, "RESOURCE_EXHAUSTED", "x")(w, r)
 			case 1:
-				io.WriteString(w, running)
+				fmt.Fprint(w, running)
 			default:
 				refuse(429, "RESOURCE_EXHAUSTED", "hits the concurrent operations quota 5")(w, r)
 			}

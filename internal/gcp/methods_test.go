@@ -2,6 +2,7 @@ package gcp
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -46,7 +47,7 @@ func TestEveryMethodSendsWhatItsDiscoveryDocumentSays(t *testing.T) {
 		if r.Body != nil {
 			sentBody, _ = io.ReadAll(r.Body)
 		}
-		io.WriteString(w, `{"name":"operation-1"}`)
+		fmt.Fprint(w, `{"name":"operation-1"}`)
 	})
 	// Each segment of a form is its own value, so arguments in the wrong order show.
 	variable := regexp.MustCompile(`[A-Z]{4,}`)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"sync/atomic"
@@ -95,7 +94,7 @@ func TestOperationsAreFollowedWhereTheyLive(t *testing.T) {
 				if got := r.Method + " " + r.URL.Path; got != test.poll {
 					t.Errorf("polled with %s, want %s", got, test.poll)
 				}
-				io.WriteString(w, `{"name":"op-1","operationType":"T","status":"DONE"}`)
+				fmt.Fprint(w, `{"name":"op-1","operationType":"T","status":"DONE"}`)
 			}))
 			var seen []string
 			op, err := writeAndWait(t, c, test.call, func(op *Operation) { seen = append(seen, op.Progress) })

@@ -2,7 +2,6 @@ package gcp
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -26,12 +25,12 @@ func TestBodiesTravelVerbatim(t *testing.T) {
 	written := make(chan string, 1)
 	c := overLoopback(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet {
-			io.WriteString(w, body)
+			fmt.Fprint(w, body)
 			return
 		}
 		data, _ := io.ReadAll(r.Body)
 		written <- string(data)
-		io.WriteString(w, `{"name":"operation-1"}`)
+		fmt.Fprint(w, `{"name":"operation-1"}`)
 	})
 	live, err := c.Read(t.Context(), Call{Method: "nodePools.get", Name: poolID})
 	if err != nil {
@@ -112,7 +111,7 @@ func TestAnEndpointThatOnceAnsweredIsWaitedFor(t *testing.T) {
 				return nil, &net.OpError{Op: "dial", Err: errors.New("connection refused")}
 			}
 			w := httptest.NewRecorder()
-			w.WriteString("{}")
+			fmt.Fprint(w, "{}")
 			return w.Result(), nil
 		})})
 		for range 2 {
@@ -170,7 +169,7 @@ func TestListFollowsPages(t *testing.T) {
 }
 
 func TestPoliciesAreReadWithTheirConditions(t *testing.T) {
-	echo := func(w http.ResponseWriter, r *http.Request) { io.Copy(w, r.Body) }
+	echo := func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) }
 	got, err := inProcess(t, echo).Read(t.Context(), Call{Method: "projects.getIamPolicy", Name: "projects/p"})
 	if err != nil || tree.Get(got, "options", "requestedPolicyVersion") != 3.0 {
 		t.Errorf("asked with %v (%v)", got, err)
@@ -184,7 +183,7 @@ func TestParallelReadsOverlapAndKeepTheirConnections(t *testing.T) {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		arrived.Done()
 		arrived.Wait()
-		json.NewEncoder(w).Encode(tree.Tree{})
+		fmt.Fprint(w, "{}")
 	}))
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		if state == http.StateNew {
