@@ -19,6 +19,8 @@ func Write(path string, data []byte, perm fs.FileMode) error {
 		// The temporary file's name would only confuse.
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathErr.Err
+		} else if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
+			err = linkErr.Err
 		}
 		return fmt.Errorf("writing %s: %w", path, err)
 	}

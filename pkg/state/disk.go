@@ -152,8 +152,8 @@ func (d *disk) lock(ctx context.Context, name string) (*flock.Flock, error) {
 	}
 }
 
-// fileMode gives files the access of the store's folder. One that gkeup made is
-// private, and one that a team opened to its group stays open to it.
+// fileMode gives the group the access that it has to the store's folder, so
+// that a team can share one. A folder that gkeup made is private.
 func (d *disk) fileMode() fs.FileMode {
 	info, err := os.Stat(filepath.Dir(d.locks))
 	if err != nil {

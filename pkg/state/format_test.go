@@ -1,0 +1,74 @@
+package state
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// The fixture uses every field of format 1, and its path pins the layout and
+// the escaping. Never edit or regenerate it: it stands for users' stores.
+const (
+	fixtureName = "demo-project/us-central1/prod/_54eam_2ea.json"
+	fixtureV1   = "testdata/v1/records/" + fixtureName
+)
+
+func TestFormat1OpensWhole(t *testing.T) {
+	content := func(text string) (v map[string]any) {
+		ok(t, json.Unmarshal([]byte(text), &v))
+		delete(v, "writes")
+		return v
+	}
+	fixture := string(must(os.ReadFile(fixtureV1)))
+	onBothStores(t, func(t *testing.T, at site) {
+		at.write(fixtureName, fixture)
+		s := at.open(t)
+		r := must(s.Get(t.Context(), Key{"demo-project", "us-central1", "prod", "Team.a"}))
+		ok(t, s.Put(t.Context(), r))
+		if diff := cmp.Diff(content(fixture), content(at.read(fixtureName))); diff != "" {
+			t.Errorf("reading and writing changed the record:\n%s", diff)
+		}
+		claims := r.Status.Resources["projects/demo-project/locations/us-central1/clusters/prod/nodePools/general"].Claims
+		for path, want := range map[string]any{"management.autoRepair": false, "autoscaling.minNodeCount": 0.0, "config.labels.empty": "", "config.labels.new": nil} {
+			if got := claims[path].Value; got != want {
+				t.Errorf("the claim of %s is %#v, want %#v", path, got, want)
+			}
+		}
+	})
+}
+
+func TestFormat1Names(t *testing.T) {
+	for text, want := range map[string]string{
+		"con":                    "_63on",
+		strings.Repeat("a", 120): strings.Repeat("a", 120),
+		strings.Repeat("a", 121): strings.Repeat("a", 60) + "__e9615320128cc7a3d6078e9af0560318",
+	} {
+		if got := escape(text); got != want {
+			t.Errorf("escape(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add(must(os.ReadFile(fixtureV1)))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		s, err := decode(fixtureName, "the file", data)
+		if err != nil {
+			wantError(t, err, "the file")
+			return
+		}
+		first, err := encode(&s.Record, s.Writes)
+		if err != nil {
+			return // encoding/json reads a few odd time zones that it will not write
+		}
+		s, err = decode(fixtureName, "the file", first)
+		ok(t, err)
+		if second := must(encode(&s.Record, s.Writes)); !bytes.Equal(first, second) {
+			t.Errorf("the record changed from\n%s\nto\n%s", first, second)
+		}
+	})
+}
