@@ -53,4 +53,6 @@ const (
 	Scope
 	// Float32 is a number that the server keeps in single precision.
 	Float32
+	// Span is a span of time in the kubelet's notation, such as 90s or 1m30s.
+	Span
 )

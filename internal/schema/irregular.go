@@ -1,6 +1,10 @@
 package schema
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/gkeup/gkeup/pkg/tree"
+)
 
 // extensions returns the fields that gkeup adds to a kind.
 func extensions(kind string) []property {
@@ -64,7 +68,7 @@ func clusterRows() []row {
 
 		{"network", all(refers(Network), zeroIsUnset)},
 		{"subnetwork", all(refers(Subnetwork), zeroIsUnset)},
-		{"*.privateEndpointSubnetwork", refers(Subnetwork)},
+		{"*.privateEndpointSubnetwork", all(refers(Subnetwork), zeroIsUnset)},
 		{"ipAllocationPolicy.additionalIpRangesConfigs.subnetwork", refers(Subnetwork)},
 		{"fleet.project", form(Project)},
 		{"notificationConfig.pubsub.topic", form(Link)},
@@ -92,6 +96,17 @@ func clusterRows() []row {
 		{"databaseEncryption.state", all(zeroIsUnset, omitted("DECRYPTED"), becomes("ENCRYPTED", "ALL_OBJECTS_ENCRYPTION_ENABLED"))},
 		{"autoscaling.autoscalingProfile", all(zeroIsUnset, omitted("BALANCED"))},
 		{"autoscaling.autoprovisioningNodePoolDefaults.oauthScopes", appended("https://www.googleapis.com/auth/monitoring")},
+		{"ipAllocationPolicy.networkTierConfig.networkTier", zeroIsUnset},
+		{"anonymousAuthenticationConfig.mode", zeroIsUnset},
+		{"controlPlaneEgress.mode", zeroIsUnset},
+		{"nodeCreationConfig.nodeCreationMode", zeroIsUnset},
+		{"podAutoscaling.hpaProfile", zeroIsUnset},
+		{"securityPostureConfig.mode", zeroIsUnset},
+		{"addonsConfig.cloudRunConfig.loadBalancerType", zeroIsUnset},
+		// These addons are off when they are absent, and on when they are empty.
+		{"addonsConfig.cloudRunConfig", omitted(tree.Tree{"disabled": true})},
+		{"addonsConfig.kubernetesDashboard", omitted(tree.Tree{"disabled": true})},
+		{"addonsConfig.networkPolicyConfig", omitted(tree.Tree{"disabled": true})},
 		{"*.gcpPublicCidrsAccessEnabled", tracked},
 		{"maintenancePolicy.window.dailyMaintenanceWindow.startTime", form(Clock)},
 		{"maintenancePolicy.window.dailyMaintenanceWindow", excludes("recurringWindow", "recurringMaintenanceWindow")},
@@ -153,6 +168,10 @@ func nodeRows() []row {
 		{"*.variantConfig.variant", all(zeroIsUnset, omitted("DEFAULT"))},
 		{"*.insecureKubeletReadonlyPortEnabled", tracked},
 		{"*.cpuCfsQuota", omitted(true)},
+		{"*.cpuCfsQuotaPeriod", form(Span)},
+		{"*.imageMinimumGcAge", form(Span)},
+		{"*.imageMaximumGcAge", form(Span)},
+		{"*.maxContainerRestartPeriod", form(Span)},
 		{"*.initScript.args", ordered},
 		{"*.registryHosts.hosts", ordered},
 		{"*.additionalEtcResolvConf.value", ordered},

@@ -1,0 +1,58 @@
+package diff
+
+import (
+	"slices"
+
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// Between returns every difference in settings between two readings of a
+// resource, sorted by path and in canonical spelling. Guards, status, injected
+// entries, a cluster's pools and an autoscaled pool's size are not settings.
+// Nor is a field that a known kind's schema lacks, since it may well be status.
+func Between(kind string, before, after tree.Tree) []plan.Change {
+	var c comparison
+	c.between(root(kind), make(tree.Path, 0, pathRoom), canonicalOnly(kind, before), canonicalOnly(kind, after))
+	// A pool's size is only read when a manifest declares it.
+	if kind == schema.NodePool && (before["nodeCount"] == nil || after["nodeCount"] == nil || isAutoscaled(nil, after)) {
+		c.changes = slices.DeleteFunc(c.changes, isResize)
+	}
+	return sorted(c.changes)
+}
+
+func canonicalOnly(kind string, resource tree.Tree) tree.Tree {
+	out := shown(root(kind), Live(kind, tree.Clone(resource))).(tree.Tree)
+	for _, t := range twins[kind] {
+		tree.Delete(out, t.second...)
+	}
+	return out
+}
+
+func (c *comparison) between(f *schema.Field, path tree.Path, before, after tree.Tree) {
+	visit := func(key string) {
+		field, a, b := child(f, key), before[key], after[key]
+		switch at := append(path, tree.Step{Key: key}); {
+		case f.Shared:
+			if !isInjected(f, key) && !alike.entry(f, a, b) {
+				c.add(field, entryPath(f, path, key), a, b)
+			}
+		case field == unknown && f != unknown:
+		case field.Shared:
+			c.between(field, at, entries(field, a), entries(field, b))
+		case (a == nil || isBranch(field, a)) && (b == nil || isBranch(field, b)):
+			c.between(field, at, fieldsOf(field, a), fieldsOf(field, b))
+		case !alike.value(field, a, b):
+			c.add(field, at.String(), a, b)
+		}
+	}
+	for key := range before {
+		visit(key)
+	}
+	for key := range after {
+		if _, seen := before[key]; !seen {
+			visit(key)
+		}
+	}
+}

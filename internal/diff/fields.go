@@ -1,0 +1,186 @@
+// Package diff compares a manifest's settings with a live resource, knowing how
+// the server spells, defaults and extends what it is sent.
+//
+// Settings go through Declared, and a resource through Live, before anything
+// else here sees them. Paths are in the form of tree.Path.String. A kind or a
+// field that the schema lacks compares plainly. No function modifies its
+// arguments unless it says so.
+package diff
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// unknown stands for a field that the schema lacks, so that walks need no nil checks.
+var unknown = &schema.Field{Type: -1}
+
+func known(f *schema.Field) *schema.Field {
+	if f == nil {
+		return unknown
+	}
+	return f
+}
+
+func root(kind string) *schema.Field { return known(schema.Of(kind)) }
+
+// child returns the field of an object, or the element of a collection.
+func child(f *schema.Field, key string) *schema.Field {
+	if f.Elem != nil {
+		return f.Elem
+	}
+	return known(f.Fields[key])
+}
+
+// isSetting reports whether a field of a live resource is one that a manifest can hold it to.
+func isSetting(f *schema.Field) bool { return !f.OutputOnly && !f.Secret && !f.AtCreation }
+
+func isInjected(collection *schema.Field, key string) bool {
+	return collection.Injected != nil && collection.Injected(key)
+}
+
+// place is a path resolved against the schema. A path that does not parse has no steps.
+type place struct {
+	path          tree.Path
+	parent, field *schema.Field
+}
+
+func locate(kind, path string) place {
+	p := place{parent: unknown, field: unknown}
+	if steps, err := tree.ParsePath(path); err == nil {
+		p.path, p.field = steps, root(kind)
+	}
+	for _, step := range p.path {
+		p.parent, p.field = p.field, child(p.field, step.Key)
+	}
+	return p
+}
+
+// entries returns the entries of a shared collection by key. The result is not to be modified.
+func entries(f *schema.Field, collection any) tree.Tree {
+	list, isList := collection.([]any)
+	if !isList || f.Key == nil {
+		object, _ := collection.(tree.Tree)
+		return object
+	}
+	byKey := make(tree.Tree, len(list))
+	for _, entry := range list {
+		byKey[f.Key(entry)] = entry
+	}
+	return byKey
+}
+
+func entryPath(collection *schema.Field, path tree.Path, key string) string {
+	return append(path, tree.Step{Key: key, Bracket: collection.Type == schema.List}).String()
+}
+
+// fieldsOf returns the fields of a live object, which for a few absent objects are not all zero.
+func fieldsOf(f *schema.Field, v any) tree.Tree {
+	if v == nil {
+		v = f.Omitted
+	}
+	object, _ := v.(tree.Tree)
+	return object
+}
+
+// IsEntry reports whether a path names an entry of a shared collection.
+func IsEntry(kind, path string) bool { return locate(kind, path).parent.Shared }
+
+// Get returns the value at a path, or nil.
+func Get(kind string, t tree.Tree, path string) any {
+	steps, err := tree.ParsePath(path)
+	if err != nil {
+		return nil
+	}
+	return get(root(kind), t, steps)
+}
+
+func get(f *schema.Field, v any, path tree.Path) any {
+	for _, step := range path {
+		if f.Shared {
+			v = entries(f, v)[step.Key]
+		} else {
+			v = fieldsOf(f, v)[step.Key]
+		}
+		f = child(f, step.Key)
+	}
+	return v
+}
+
+// Leaf is the unit of comparison and of ownership: a scalar, a list that is one value, or an entry.
+type Leaf struct {
+	Path string
+	// Value is nil for a map key that is to be removed.
+	Value any
+	// Entry marks an entry of a shared collection.
+	Entry bool
+}
+
+// Leaves returns the leaves of settings, sorted by path, without those that count at creation only.
+func Leaves(kind string, t tree.Tree) []Leaf { return leaves(kind, t, false) }
+
+func leaves(kind string, t tree.Tree, atCreation bool) []Leaf {
+	var out []Leaf
+	var walk func(f *schema.Field, path tree.Path, v any)
+	walk = func(f *schema.Field, path tree.Path, v any) {
+		switch {
+		case v == nil || f.AtCreation && !atCreation:
+		case f.Shared:
+			for key, entry := range entries(f, v) {
+				out = append(out, Leaf{Path: entryPath(f, path, key), Value: entry, Entry: true})
+			}
+		case isBranch(f, v):
+			for key, value := range v.(tree.Tree) {
+				walk(child(f, key), append(path, tree.Step{Key: key}), value)
+			}
+		default:
+			out = append(out, Leaf{Path: path.String(), Value: v})
+		}
+	}
+	walk(root(kind), make(tree.Path, 0, pathRoom), t)
+	slices.SortFunc(out, func(a, b Leaf) int { return strings.Compare(a.Path, b.Path) })
+	return out
+}
+
+// pathRoom lets a walk extend one path in place, and print it only where it has something to report.
+const pathRoom = 10
+
+// isBranch reports whether a declared value is an object that speaks only through its fields.
+// An empty one of several alternatives is not: its presence is the choice.
+func isBranch(f *schema.Field, v any) bool {
+	object, ok := v.(tree.Tree)
+	return ok && (len(object) > 0 || f.Excludes == nil)
+}
+
+// Writable returns a copy without output-only, secret and extension fields and nil values.
+func Writable(kind string, t tree.Tree) tree.Tree {
+	return filter(root(kind), t, func(f *schema.Field) bool { return !f.OutputOnly && !f.Secret && !f.Extension }).(tree.Tree)
+}
+
+// shown returns a copy of a live value that is fit for a plan.
+func shown(f *schema.Field, v any) any { return filter(f, v, isSetting) }
+
+func filter(f *schema.Field, v any, keep func(*schema.Field) bool) any {
+	switch v := v.(type) {
+	case tree.Tree:
+		out := make(tree.Tree, len(v))
+		for key, value := range v {
+			if c := child(f, key); value != nil && keep(c) {
+				out[key] = filter(c, value, keep)
+			}
+		}
+		return out
+	case []any:
+		out := make([]any, 0, len(v))
+		for _, element := range v {
+			if element != nil {
+				out = append(out, filter(known(f.Elem), element, keep))
+			}
+		}
+		return out
+	}
+	return v
+}
