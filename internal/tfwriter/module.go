@@ -8,10 +8,13 @@ package tfwriter
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"sync"
 
+	"github.com/gkeup/gkeup/internal/atomicfile"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
@@ -56,6 +59,12 @@ func NewModule(o Options) *Module {
 // Add puts a resource in the module, and is safe for concurrent use. A resource
 // may be added again if it is alike, or managed only once.
 func (m *Module) Add(r Resource) error {
+	if !slices.Contains(order, r.Kind) {
+		return fmt.Errorf("%s %s: this kind has no Terraform form", r.Kind, r.ID)
+	}
+	if !m.options.Import {
+		r.Live, r.Changes = nil, nil
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	earlier := m.resources[r.ID]
@@ -66,14 +75,36 @@ func (m *Module) Add(r Resource) error {
 		if !tree.Equal(earlier.Settings, r.Settings) {
 			return fmt.Errorf("%s %s is declared twice with different settings; Terraform can hold it only once, so declare it alike or in one place", r.Kind, r.ID)
 		}
-		r.After = append(earlier.After[:len(earlier.After):len(earlier.After)], r.After...)
+		r.After = slices.Concat(earlier.After, r.After)
 		r.DeletionProtection = r.DeletionProtection || earlier.DeletionProtection
 	}
 	m.resources[r.ID] = r
 	return nil
 }
 
-// Write puts the module in dir and returns the paths of its files.
+// Write puts the module in dir, which it creates if need be, and returns the
+// paths that it wrote. The module is a single file, so that Terraform never
+// sees half of an update. After an error nothing has changed.
 func (m *Module) Write(ctx context.Context, dir string) (files, warnings []string, err error) {
-	return nil, nil, errors.Join(ctx.Err(), fmt.Errorf("writing %s: %w", dir, errors.ErrUnsupported))
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	around, err := readFolder(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	l, err := newLayout(m.resources, around.addresses, m.options)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, nil, err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, nil, fmt.Errorf("creating the folder for Terraform: %w", err)
+	}
+	file := filepath.Join(dir, fileName)
+	if err := atomicfile.Write(file, l.text(around), 0o644); err != nil {
+		return nil, nil, err
+	}
+	return []string{file}, l.warnings, nil
 }

@@ -1,0 +1,216 @@
+package tfwriter
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// position is a place in a resource's settings, and where it goes in Terraform.
+type position struct {
+	field *schema.Field
+	// name is the dotted path that the tables are keyed by.
+	name string
+	// path is the path that a manifest knows.
+	path tree.Path
+	// declared is what the manifest holds here. It is nil for what is only carried over.
+	declared any
+
+	// into is the resource or the entry of a repeated block, and at leads on from there.
+	into *block
+	at   []string
+}
+
+// convert puts a value of the settings in its place.
+func (r *resource) convert(p position, value any) {
+	if value == nil || p.field.OutputOnly || p.field.Secret {
+		return
+	}
+	element := cmp.Or(p.field.Elem, p.field)
+	switch {
+	case p.field.Type == schema.Object:
+		r.convertObject(p, value)
+	case element.Type == schema.Object:
+		r.convertEntries(p, value)
+	default:
+		r.convertLeaf(p, value)
+	}
+}
+
+// source returns the position's path if the manifest has a say there, or else "".
+func (r *resource) source(p position) string {
+	if path := p.path.String(); p.declared != nil || r.changes(path) {
+		return path
+	}
+	return ""
+}
+
+func (r *resource) convertObject(p position, value any) {
+	object, _ := value.(tree.Tree)
+	declared, _ := p.declared.(tree.Tree)
+	// The provider reads an empty object as a block, and would remove one that is not written.
+	if spec := p.into.spec.at(p.at); r.exists && len(object) == 0 && spec != nil && spec.shape == "block" {
+		p.into.enter(p.at, false)
+	}
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		if field := p.field.Fields[key]; field != nil {
+			name := p.name + "." + key
+			r.convert(position{field, name, p.path.Field(key), declared[key], p.into, place(name, p.at)}, object[key])
+		}
+	}
+}
+
+// convertEntries makes a block of each object in a list or a map.
+func (r *resource) convertEntries(p position, value any) {
+	keys, entries := entriesOf(p.field, value)
+	declaredKeys, declared := entriesOf(p.field, p.declared)
+	spec, source := p.into.spec.at(p.at), r.source(p)
+	if spec == nil || spec.shape != "block" {
+		r.refuse("", source)
+		return
+	}
+	if len(entries) > 1 && !spec.repeated {
+		r.refuse("with more than one entry", source)
+		return
+	}
+	parent, name := p.into.enter(p.at[:len(p.at)-1], source != ""), p.at[len(p.at)-1]
+	if parent.children[name] != nil {
+		return // Its twin came first.
+	}
+	parent.children[name] = []*block{}
+	for i, key := range keys {
+		entry := position{field: p.field.Elem, name: p.name, path: p.path, into: newBlock(spec)}
+		if p.field.Shared {
+			entry.path = p.path.Entry(key)
+		}
+		if j := slices.Index(declaredKeys, key); j >= 0 {
+			entry.declared = declared[j]
+		} else if hidden(p, key) {
+			continue
+		}
+		entry.into.declared = source != ""
+		if attribute, ok := bySuffix(entryKeys, p.name); ok {
+			entry.into.set(attribute, key)
+		}
+		r.convert(entry, entries[i])
+		parent.children[name] = append(parent.children[name], entry.into)
+	}
+}
+
+// entriesOf returns the entries of a collection with their keys. Those of a plain list are keyed by position.
+func entriesOf(field *schema.Field, collection any) (keys []string, entries []any) {
+	switch collection := collection.(type) {
+	case tree.Tree:
+		for _, key := range slices.Sorted(maps.Keys(collection)) {
+			if collection[key] != nil {
+				keys, entries = append(keys, key), append(entries, collection[key])
+			}
+		}
+	case []any:
+		for i, entry := range collection {
+			key := strconv.Itoa(i)
+			if field.Key != nil {
+				key = field.Key(entry)
+			}
+			keys, entries = append(keys, key), append(entries, entry)
+		}
+	}
+	return keys, entries
+}
+
+// hidden reports whether a live entry is one of GKE's own that the provider
+// overlooks. It does not overlook GKE's metadata, ranges and instances.
+func hidden(p position, key string) bool {
+	overlooked := slices.Contains([]string{"labels", "resourceLabels", "taints"}, p.field.Name)
+	return overlooked && p.field.Injected != nil && p.field.Injected(key)
+}
+
+func (r *resource) convertLeaf(p position, value any) {
+	spec := p.into.spec.at(p.at)
+	a := attribute{source: r.source(p)}
+	if spec == nil || spec.shape == "block" {
+		r.refuse("", a.source)
+		return
+	}
+	elements := []any{value}
+	switch p.field.Type {
+	case schema.Map:
+		declared, _ := p.declared.(tree.Tree)
+		object := tree.Tree{}
+		keys, entries := entriesOf(p.field, value)
+		for i, key := range keys {
+			if declared[key] != nil || !hidden(p, key) {
+				object[key] = entries[i]
+			}
+		}
+		a.value, a.idle = object, len(object) == 0
+	case schema.List:
+		elements, _ = value.([]any)
+		list := make([]any, len(elements))
+		for i, element := range elements {
+			list[i] = r.scalar(p, spec, element)
+		}
+		a.value, a.idle = list, len(list) == 0
+	default:
+		a.value = r.scalar(p, spec, value)
+		text, _ := a.value.(string)
+		a.idle = a.value == false || a.value == 0.0 || a.value == "" || strings.HasSuffix(text, "_UNSPECIFIED") ||
+			text != "" && value == p.field.Omitted
+	}
+	for _, element := range elements {
+		if text, ok := element.(string); ok && slices.Contains(spec.rejects, text) {
+			if !a.idle {
+				r.refuse(fmt.Sprintf("with the value %s", text), a.source)
+			}
+			return
+		}
+	}
+	if a.value == nil {
+		return
+	}
+	parent, name := p.into.enter(p.at[:len(p.at)-1], a.source != ""), p.at[len(p.at)-1]
+	// Of two spellings of one setting, the declared one counts, or else the first.
+	if twin, taken := parent.attributes[name]; !taken || twin.source == "" && a.source != "" {
+		parent.attributes[name] = a
+	}
+}
+
+// scalar returns the provider's spelling of a single value.
+func (r *resource) scalar(p position, spec *argument, value any) any {
+	switch value := value.(type) {
+	case bool:
+		if spelling, ok := bySuffix(flags, p.name); ok {
+			return spelling[value]
+		}
+	case string:
+		if kind := cmp.Or(p.field.Elem, p.field).Refers; kind != "" {
+			return r.reference(kind, value, spec)
+		}
+		if _, err := strconv.ParseInt(value, 10, 64); err == nil && spec.shape == "number" {
+			if number, err := strconv.ParseFloat(value, 64); err == nil && number < 1<<53 {
+				return number
+			}
+		}
+	}
+	return value
+}
+
+// overlay adds to live settings what is declared and the server omits: zeros, and fields that it never returns.
+func overlay(field *schema.Field, live, declared tree.Tree) {
+	for key, value := range declared {
+		child := field.Fields[key]
+		object, _ := value.(tree.Tree)
+		switch liveObject, _ := live[key].(tree.Tree); {
+		case live[key] == nil:
+			live[key] = tree.Clone(value)
+		case child != nil && child.Type == schema.Object:
+			overlay(child, liveObject, object)
+		}
+	}
+}

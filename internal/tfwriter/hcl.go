@@ -1,0 +1,160 @@
+package tfwriter
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// leading holds the attributes that come first in a block, in their order.
+var leading = []string{"for_each", "name", "account_id", "exclusion_name", "project", "location", "region", "cluster", "router"}
+
+// text returns the module's file. It leaves out the parts that a neighbour provides.
+func (l *layout) text(around folder) []byte {
+	var w bytes.Buffer
+	w.WriteString(header)
+	if version, _ := provider(); !around.hasRequirements {
+		fmt.Fprintf(&w, `
+terraform {
+required_version = ">= 1.6"
+
+required_providers {
+google = {
+source = "hashicorp/google"
+version = "~> %s"
+}
+}
+}
+`, version[:strings.LastIndex(version, ".")])
+	}
+	if !around.hasProvider {
+		w.WriteString("\nprovider \"google\" {\nadd_terraform_attribution_label = false\n}\n")
+	}
+	for _, id := range slices.Sorted(maps.Keys(l.lookups)) {
+		fmt.Fprintf(&w, "\ndata %q %q {\n", l.lookups[id].typ, l.lookups[id].label)
+		l.lookups[id].body.write(&w)
+		w.WriteString("}\n")
+	}
+	for _, r := range l.resources {
+		l.writeResource(&w, r)
+	}
+	for _, r := range l.resources {
+		if r.Kind == schema.Cluster {
+			for _, name := range []string{"name", "endpoint"} {
+				fmt.Fprintf(&w, "\noutput \"%s_%s\" {\nvalue = %s.%[2]s\n}\n", r.label, name, r.address())
+			}
+		}
+	}
+	return hclwrite.Format(w.Bytes())
+}
+
+func (l *layout) writeResource(w *bytes.Buffer, r *resource) {
+	fmt.Fprintf(w, "\n# %s\nresource %q %q {\n", printable(r.key), r.typ, r.label)
+	for _, field := range slices.Sorted(maps.Keys(r.refused)) {
+		fmt.Fprintf(w, "# Left out: %s %s.\n", field, r.refused[field])
+	}
+	r.body.write(w)
+	w.WriteString(r.epilogue)
+	if addresses := l.dependencies(r); addresses != nil {
+		fmt.Fprintf(w, "\ndepends_on = [\n%s,\n]\n", strings.Join(addresses, ",\n"))
+	}
+	if len(r.ignored) > 0 {
+		w.WriteString("\nlifecycle {\nignore_changes = [\n")
+		reason := ""
+		for _, name := range slices.Sorted(maps.Keys(r.ignored)) {
+			if r.ignored[name] != reason {
+				reason = r.ignored[name]
+				fmt.Fprintf(w, "# Because %s:\n", reason)
+			}
+			w.WriteString(name + ",\n")
+		}
+		w.WriteString("]\n}\n")
+	}
+	w.WriteString("}\n")
+	if r.exists {
+		fmt.Fprintf(w, "\nimport {\nto = %s\nid = %s\n}\n", r.address(), quote(r.key))
+	}
+}
+
+// write writes the identifying attributes, the other attributes and then each block, with empty lines between.
+func (b *block) write(w *bytes.Buffer) {
+	start := w.Len()
+	gap := func() {
+		if w.Len() > start {
+			w.WriteByte('\n')
+		}
+	}
+	others := slices.Sorted(maps.Keys(b.attributes))
+	for _, name := range leading {
+		if i := slices.Index(others, name); i >= 0 {
+			fmt.Fprintf(w, "%s = %s\n", name, literal(b.attributes[name].value))
+			others = slices.Delete(others, i, i+1)
+		}
+	}
+	if len(b.attributes)-len(others) > 1 && len(others) > 0 {
+		gap()
+	}
+	for _, name := range others {
+		fmt.Fprintf(w, "%s = %s\n", name, literal(b.attributes[name].value))
+	}
+	for _, name := range slices.Sorted(maps.Keys(b.children)) {
+		for _, child := range b.children[name] {
+			gap()
+			w.WriteString(name + " {")
+			if len(child.attributes)+len(child.children) > 0 {
+				w.WriteByte('\n')
+				child.write(w)
+			}
+			w.WriteString("}\n")
+		}
+	}
+}
+
+// literal returns a value as HCL.
+func literal(value any) string {
+	var items []string
+	switch value := value.(type) {
+	case string:
+		return quote(value)
+	case float64:
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	case []any:
+		for _, element := range value {
+			items = append(items, literal(element))
+		}
+		if line := strings.Join(items, ", "); len(line) <= 60 || len(items) == 1 {
+			return "[" + line + "]"
+		}
+		return "[\n" + strings.Join(items, ",\n") + ",\n]"
+	case tree.Tree:
+		// Keys are always quoted: a bare first key of "for" would start a loop.
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			items = append(items, quote(key)+" = "+literal(value[key]))
+		}
+		if items == nil {
+			return "{}"
+		}
+		return "{\n" + strings.Join(items, "\n") + "\n}"
+	}
+	return fmt.Sprint(value)
+}
+
+// quote returns a string literal in which nothing is evaluated.
+func quote(text string) string {
+	return string(hclwrite.TokensForValue(cty.StringVal(text)).Bytes())
+}
+
+// printable returns text that cannot end a comment.
+func printable(text string) string {
+	quoted := strconv.Quote(text)
+	return quoted[1 : len(quoted)-1]
+}

@@ -1,0 +1,83 @@
+package tfwriter
+
+import (
+	_ "embed"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// providerTable has one argument a line, indented under its block: the name, the type and any flags.
+//
+//go:embed provider.txt
+var providerTable string
+
+// argument is a resource type, a block or an attribute of the provider.
+type argument struct {
+	// path is dotted and starts with the resource type.
+	path string
+	// shape is block, string, bool, number, list or map.
+	shape    string
+	required bool
+	// computed marks an attribute that Terraform leaves as it is when it is not set.
+	computed bool
+	repeated bool
+	children map[string]*argument
+	quirk
+}
+
+// provider returns the provider's version, and a root whose children are the resource types.
+var provider = sync.OnceValues(func() (version string, root *argument) {
+	open := []*argument{{children: map[string]*argument{}}}
+	for line := range strings.Lines(providerTable) {
+		words := strings.Fields(line)
+		switch words[0] {
+		case "#":
+			continue
+		case "version":
+			version = words[1]
+			continue
+		}
+		depth := strings.Count(line, "\t")
+		parent := open[depth]
+		a := &argument{
+			path:     strings.TrimPrefix(parent.path+"."+words[0], "."),
+			shape:    words[1],
+			required: slices.Contains(words[2:], "required"),
+			computed: slices.Contains(words[2:], "computed"),
+			repeated: slices.Contains(words[2:], "repeated"),
+		}
+		a.quirk, _ = bySuffix(quirks, a.path)
+		if a.shape == "block" {
+			a.children = map[string]*argument{}
+		}
+		if a.switchedBy != "" {
+			a.children[a.switchedBy] = &argument{shape: "bool"}
+		}
+		parent.children[words[0]] = a
+		open = append(open[:depth+1], a)
+	}
+	return version, open[0]
+})
+
+// at returns the argument at a path below a, or nil.
+func (a *argument) at(path []string) *argument {
+	for _, name := range path {
+		if a = a.children[name]; a == nil {
+			break
+		}
+	}
+	return a
+}
+
+// bySuffix returns the row of a table under the longest end of a dotted path.
+func bySuffix[Row any](table map[string]Row, path string) (Row, bool) {
+	for {
+		row, found := table[path]
+		_, rest, more := strings.Cut(path, ".")
+		if found || !more {
+			return row, found
+		}
+		path = rest
+	}
+}
