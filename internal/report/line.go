@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -94,6 +95,11 @@ func Error(w io.Writer, err error) error {
 // Warning writes a warning, which may have several lines.
 func Warning(w io.Writer, message string) error {
 	return writeLines(w, sentence(0, yellow, "Warning: ", message), Colored(w))
+}
+
+// Say writes one line of plain text.
+func Say(w io.Writer, format string, args ...any) error {
+	return writeLines(w, []line{{text: fmt.Sprintf(format, args...)}}, false)
 }
 
 // Table writes rows in aligned columns.

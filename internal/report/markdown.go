@@ -40,7 +40,7 @@ func Markdown(w io.Writer, p *plan.Plan, o Options) error {
 	slices.SortStableFunc(clusters, func(a, b *plan.Cluster) int { return cmp.Compare(clusterRank(a), clusterRank(b)) })
 	b.WriteString("\n| Cluster | Where | Status |\n|---|---|---|\n")
 	for i, c := range clusters {
-		row := fmt.Sprintf("| %s | %s | %s |\n", code(c.Name), code(place(c)), status(c))
+		row := fmt.Sprintf("| %s | %s | %s |\n", code(c.Name), code(place(c.Project, c.Location, c.Manager)), status(c))
 		if b.Len()+len(row) > tableLimit {
 			fmt.Fprintf(&b, "| %s | | not listed |\n", count(len(clusters)-i, "more cluster"))
 			break

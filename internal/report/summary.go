@@ -165,15 +165,20 @@ func applyStatus(c *plan.Cluster) string {
 var outcomeColors = map[plan.Outcome]color{plan.UpToDate: green, plan.ChangesPending: yellow, plan.HasConflict: red, plan.HasError: red}
 
 // place says where a cluster is and, unless it is the default, who speaks.
-func place(c *plan.Cluster) string {
-	where := c.Project + "/" + c.Location
-	if c.Manager != "" && c.Manager != "default" {
-		where += ", manager " + c.Manager
+func place(project, location, manager string) string {
+	where := project + "/" + location
+	if manager != "" && manager != "default" {
+		where += ", manager " + manager
 	}
 	return where
 }
 
-func label(c *plan.Cluster) string { return c.Name + " (" + place(c) + ")" }
+// Label is how every message names one manager's view of a cluster.
+func Label(name, project, location, manager string) string {
+	return name + " (" + place(project, location, manager) + ")"
+}
+
+func label(c *plan.Cluster) string { return Label(c.Name, c.Project, c.Location, c.Manager) }
 
 // statusLines gives each cluster one line.
 func statusLines(p *plan.Plan, status func(*plan.Cluster) string) []line {

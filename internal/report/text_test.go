@@ -75,7 +75,7 @@ func busy() *plan.Cluster {
 			Notes:    []string{"description left the manifest and stays as it is"},
 			Warnings: []string{"two\nlines"},
 			Pending:  "UPGRADE_MASTER operation-1",
-			Observed: tree.Tree{"etag": "e"}, Released: []string{"description"}},
+			Observed: tree.Tree{"etag": "e"}, Released: []plan.Entry{{Path: "description"}}},
 		&plan.Resource{Kind: "NodePool", Name: "general", Action: plan.Update, Needs: []plan.Consent{plan.AllowDisruption},
 			Changes: []plan.Change{{Path: "config.machineType", Before: "e2-small", After: "e2-medium"}},
 			Steps:   []plan.Step{{Method: "nodePools.update", Guard: "etag", Effect: plan.RecreatesNodes, Detail: "recreates 36 nodes"}}},
