@@ -1,9 +1,18 @@
 // Package manifest turns files into validated documents, with source positions.
 package manifest
 
-import "github.com/gkeup/gkeup/pkg/tree"
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// APIVersion is the version of the manifest format that this package reads and writes.
+const APIVersion = "gkeup/v1alpha1"
 
 // Document is one manager's declaration of one cluster, after extends.
+// Tree and the entries' Settings share their values: clone one before changing it.
 type Document struct {
 	Name   string
 	Labels map[string]string
@@ -35,10 +44,39 @@ type Entry struct {
 	// declared, without name, lifecycle, exclusive, project and region.
 	Settings tree.Tree
 	Position Position
+
+	// path leads from the top of the document to the entry.
+	path tree.Path
+	// source parses the document again. Positions are needed only for errors, so none is kept.
+	source func() *node
+}
+
+// Region returns the region that the cluster is in, whether its location is that region or a zone of it.
+func (d *Document) Region() string { return regionOf(d.Location) }
+
+// PositionOf returns where a path of the entry's settings is written, or else its nearest parent that is.
+func (e *Entry) PositionOf(path string) Position {
+	steps, err := tree.ParsePath(path)
+	if err != nil || e.source == nil {
+		return e.Position
+	}
+	root := e.source()
+	if root == nil {
+		return e.Position
+	}
+	return locate(root, slices.Concat(e.path, steps)).position()
 }
 
 // Position is a place in a file.
 type Position struct {
 	File         string
 	Line, Column int
+}
+
+// String returns file:line:column, or the file alone if the line is not known.
+func (p Position) String() string {
+	if p.Line == 0 {
+		return printable(p.File)
+	}
+	return fmt.Sprintf("%s:%d:%d", printable(p.File), p.Line, p.Column)
 }

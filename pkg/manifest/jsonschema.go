@@ -1,0 +1,63 @@
+package manifest
+
+import (
+	"encoding/json"
+
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// JSONSchema returns a JSON Schema (draft 7) of the manifest, for completion and checks in an editor.
+// It knows keys, types and enums; Load checks more.
+func JSONSchema() []byte {
+	root := jsonSchemaOf(format().root)
+	root["$schema"] = "http://json-schema.org/draft-07/schema#"
+	root["title"] = "gkeup manifest"
+	root["required"] = []any{"apiVersion", "kind"}
+	root["patternProperties"] = tree.Tree{"^" + anchorPrefix: true}
+	out, _ := json.MarshalIndent(root, "", "  ") // A tree always has a JSON form.
+	return append(out, '\n')
+}
+
+func jsonSchemaOf(f *schema.Field) tree.Tree {
+	out := tree.Tree{}
+	var types []any
+	switch f.Type {
+	case schema.Object:
+		properties := tree.Tree{}
+		for _, name := range settableKeys(f) {
+			properties[name] = jsonSchemaOf(f.Fields[name])
+		}
+		types, out["properties"], out["additionalProperties"] = []any{"object"}, properties, false
+		if f.Message != "" {
+			out["title"] = f.Message
+		}
+	case schema.Map:
+		types, out["additionalProperties"] = []any{"object"}, jsonSchemaOf(f.Elem)
+	case schema.List:
+		items := jsonSchemaOf(f.Elem)
+		if f.KeyFields != nil {
+			items["required"] = f.KeyFields
+		}
+		types, out["items"] = []any{"array"}, items
+	case schema.Bool:
+		types = []any{"boolean"}
+	case schema.Int:
+		types = []any{"integer"}
+	case schema.Int64:
+		types, out["pattern"] = []any{"integer", "string"}, `^-?[0-9]+$`
+	case schema.Float:
+		types = []any{"number"}
+	case schema.String:
+		// An editor reads an unquoted 1.30 or true as YAML does, while gkeup takes its text.
+		types = []any{"string", "number", "boolean"}
+		if f.Enum != nil {
+			types, out["enum"] = types[:1], append(tree.ListOf(f.Enum...), nil)
+		}
+	}
+	out["type"] = append(types, "null")
+	if f.Deprecated {
+		out["deprecated"] = true
+	}
+	return out
+}

@@ -1,0 +1,73 @@
+package manifest
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gkeup/gkeup/internal/schema"
+)
+
+var (
+	// A fraction of .0 is how some programs write a whole number; 1.000 may be a thousand.
+	wholeNumber = regexp.MustCompile(`^[-+]?(0|[1-9][0-9]*)(\.0)?$`)
+	decimal     = regexp.MustCompile(`^[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?$`)
+	leadingZero = regexp.MustCompile(`^[-+]?0[0-9]+$`)
+)
+
+// scalar reads text as the field's type, whatever YAML would have made of it. A problem reads on from the quoted text.
+func scalar(f *schema.Field, text string) (value any, problem string) {
+	switch f.Type {
+	case schema.Bool:
+		switch strings.ToLower(text) {
+		case "true", "yes", "on":
+			return true, ""
+		case "false", "no", "off":
+			return false, ""
+		}
+		return nil, "is neither true nor false: write one of those"
+	case schema.Int, schema.Int64, schema.Float:
+		return number(f.Type, text)
+	}
+	if f.Enum == nil || slices.Contains(f.Enum, text) {
+		return text, ""
+	}
+	if f.Form == schema.Protocol && slices.Contains(f.Enum, strings.ToUpper(text)) {
+		return strings.ToUpper(text), ""
+	}
+	problem = "is not one of " + strings.Join(f.Enum, ", ")
+	if guess := nearest(text, f.Enum); guess != "" {
+		problem += ": did you mean " + guess + "?"
+	}
+	return nil, problem
+}
+
+func number(t schema.Type, text string) (value any, problem string) {
+	const tooLarge = "is out of the field's range: write a smaller number"
+	switch {
+	case len(text) > 400:
+		return nil, "is too long for a number: write a shorter one"
+	case leadingZero.MatchString(text):
+		return nil, "could be octal or decimal: write the number without leading zeros"
+	case t == schema.Float && !decimal.MatchString(text):
+		return nil, "is not a number: write digits with a decimal point, as in 0.5"
+	case t == schema.Float:
+		n, err := strconv.ParseFloat(text, 64)
+		if err != nil {
+			return nil, tooLarge
+		}
+		return n, ""
+	case !wholeNumber.MatchString(text):
+		return nil, "is not a whole number: write digits only, with no unit or separator"
+	}
+	n, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 10, 64)
+	switch {
+	case err != nil, t == schema.Int && (n < math.MinInt32 || n > math.MaxUint32):
+		return nil, tooLarge
+	case t == schema.Int64:
+		return strconv.FormatInt(n, 10), ""
+	}
+	return float64(n), ""
+}
