@@ -14,7 +14,7 @@ import (
 // Nor is a field that a known kind's schema lacks, since it may well be status.
 func Between(kind string, before, after tree.Tree) []plan.Change {
 	var c comparison
-	c.between(root(kind), make(tree.Path, 0, pathRoom), canonicalOnly(kind, before), canonicalOnly(kind, after))
+	c.between(root(kind), make(tree.Path, 0, pathRoom), Settings(kind, before), Settings(kind, after))
 	// A pool's size is only read when a manifest declares it.
 	if kind == schema.NodePool && (before["nodeCount"] == nil || after["nodeCount"] == nil || isAutoscaled(nil, after)) {
 		c.changes = slices.DeleteFunc(c.changes, isResize)
@@ -22,7 +22,8 @@ func Between(kind string, before, after tree.Tree) []plan.Change {
 	return sorted(c.changes)
 }
 
-func canonicalOnly(kind string, resource tree.Tree) tree.Tree {
+// Settings returns a copy of a live resource with only what a manifest can hold it to, each setting in one spelling.
+func Settings(kind string, resource tree.Tree) tree.Tree {
 	out := shown(root(kind), Live(kind, tree.Clone(resource))).(tree.Tree)
 	for _, t := range twins[kind] {
 		tree.Delete(out, t.second...)

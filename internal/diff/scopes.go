@@ -7,6 +7,9 @@ import (
 
 const scopePrefix = "https://www.googleapis.com/auth/"
 
+// DefaultScopes returns the OAuth scopes that GKE gives to nodes that ask for none.
+func DefaultScopes() []string { return scopeURLs("gke-default") }
+
 // scopeAliases holds those of gcloud's aliases that are not simply the end of their URL.
 var scopeAliases = map[string][]string{
 	"gke-default": {"devstorage.read_only", "logging.write", "monitoring", "service.management.readonly", "servicecontrol", "trace.append"},

@@ -155,8 +155,15 @@ func Live(kind string, resource tree.Tree) tree.Tree {
 			tree.Set(resource, t.other(v), t.canonical...)
 		}
 	}
+	if kind != schema.Cluster {
+		return resource
+	}
+	// Pods that have a range and no alias IPs are routed, whether or not the server says so.
+	if tree.Get(resource, routedPodRange...) != nil && !tree.As[bool](resource, "ipAllocationPolicy", "useIpAliases") {
+		tree.Set(resource, true, "ipAllocationPolicy", "useRoutes")
+	}
 	// The certificate is the only trace of having asked for one.
-	if kind == schema.Cluster && tree.As[string](resource, "masterAuth", "clientCertificate") != "" {
+	if tree.As[string](resource, "masterAuth", "clientCertificate") != "" {
 		tree.Set(resource, true, "masterAuth", "clientCertificateConfig", "issueClientCertificate")
 	}
 	return resource
