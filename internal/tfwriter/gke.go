@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
@@ -20,13 +21,12 @@ func (r *resource) prepareCluster(values tree.Tree) {
 		values["locations"] = slices.DeleteFunc(zones, func(zone any) bool { return zone == segment(r.ID, "locations") })
 	}
 	if !r.exists {
-		return
-	}
-	// A live cluster has only the short names here, which say too little in a shared VPC.
-	for _, key := range []string{"network", "subnetwork"} {
-		if link := tree.As[string](r.Live, "networkConfig", key); link != "" && !r.changes(key) {
-			values[key] = link
+		// As when gkeup creates the cluster, a list of networks is meant to be enforced.
+		networks := tree.As[tree.Tree](values, "controlPlaneEndpointsConfig", "ipEndpointsConfig", "authorizedNetworksConfig")
+		if networks["enabled"] == nil && len(tree.As[[]any](networks, "cidrBlocks")) > 0 {
+			networks["enabled"] = true
 		}
+		return
 	}
 	if r.Settings["network"] == nil && values["network"] == "projects/"+segment(r.ID, "projects")+"/global/networks/default" {
 		delete(values, "network")
@@ -49,16 +49,10 @@ func (r *resource) finishCluster() {
 			}
 		}
 	}
-	// Only a cluster with routes has its range at the top, and it has no policy.
 	if b.get("networking_mode").value == "ROUTES" {
-		if pods := b.get("ip_allocation_policy.cluster_ipv4_cidr_block"); pods.value != nil {
-			b.attributes["cluster_ipv4_cidr"] = pods
-			b.remove("ip_allocation_policy.cluster_ipv4_cidr_block")
-		}
 		r.refuse("in a cluster with routes", b.remove("ip_allocation_policy")...)
-	} else if pods := b.get("cluster_ipv4_cidr"); pods.value != nil {
-		b.remove("cluster_ipv4_cidr")
-		b.set("ip_allocation_policy.cluster_ipv4_cidr_block", pods.value)
+	} else if b.children["ip_allocation_policy"] != nil {
+		r.refuse("beside ipAllocationPolicy", b.remove("cluster_ipv4_cidr")...)
 	}
 	if b.get("enable_autopilot").value == true {
 		return
@@ -87,28 +81,20 @@ func (r *resource) finishCluster() {
 }
 
 func (r *resource) prepareNodePool(values tree.Tree) {
-	if r.exists {
-		delete(values, "initialNodeCount")
-		if tree.As[bool](values, "networkConfig", "createPodRange") {
-			r.ignored["network_config[0].create_pod_range"] = "the API never returns it"
-		}
-	}
-	if count := values["nodeCount"]; count != nil {
-		// The provider takes only one of the two, and would resize an autoscaled pool to its node_count.
-		if !tree.As[bool](values, "autoscaling", "enabled") {
-			delete(values, "initialNodeCount")
-			return
-		}
+	// The provider takes only one of the two counts, and would resize an autoscaled pool to its node_count.
+	delete(values, "initialNodeCount")
+	if tree.As[bool](values, "autoscaling", "enabled") {
 		delete(values, "nodeCount")
-		if !r.exists && values["initialNodeCount"] == nil {
-			r.body.attributes["initial_node_count"] = attribute{value: count, source: "nodeCount"}
-		}
+	}
+	if r.exists && tree.As[bool](values, "networkConfig", "createPodRange") {
+		r.ignored["network_config[0].create_pod_range"] = neverReturned
 	}
 }
 
 func (r *resource) finishNodePool() {
 	b := r.body
-	if b.get("initial_node_count").value != nil {
+	if creation, err := route.Create(r.Kind, r.ID, r.Settings, nil); err == nil && !r.exists && b.get("node_count").value == nil {
+		b.set("initial_node_count", tree.Get(creation.Call.Body, "nodePool", "initialNodeCount"))
 		r.ignored["initial_node_count"] = "a resize changes it, which would replace the pool"
 	}
 	if b.get("version").value != nil && !r.changes("version") {

@@ -55,8 +55,6 @@ var names = map[string]string{
 	"ipEndpointsConfig.authorizedNetworksConfig":   "/master_authorized_networks_config",
 	"ipAllocationPolicy.useIpAliases":              "/networking_mode",
 	"ipAllocationPolicy.useRoutes":                 "/networking_mode",
-	"ipAllocationPolicy.clusterIpv4Cidr":           "cluster_ipv4_cidr_block",
-	"ipAllocationPolicy.servicesIpv4Cidr":          "services_ipv4_cidr_block",
 	"ipAllocationPolicy.additionalIpRangesConfigs": "additional_ip_ranges_config",
 	"podCidrOverprovisionConfig.disable":           "disabled",
 
@@ -98,7 +96,6 @@ var names = map[string]string{
 
 	"Network.routingConfig":        lifted,
 	"Subnetwork.secondaryIpRanges": "secondary_ip_range",
-	"Subnetwork.enableFlowLogs":    "log_config.enable",
 	"nats.subnetworks":             "subnetwork",
 	"nats.nat64Subnetworks":        "nat64_subnetwork",
 	"Firewall.allowed":             "allow",

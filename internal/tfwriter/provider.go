@@ -31,10 +31,10 @@ var provider = sync.OnceValues(func() (version string, root *argument) {
 	open := []*argument{{children: map[string]*argument{}}}
 	for line := range strings.Lines(providerTable) {
 		words := strings.Fields(line)
-		switch words[0] {
-		case "#":
+		switch {
+		case line[0] == '#':
 			continue
-		case "version":
+		case strings.HasPrefix(line, "version "):
 			version = words[1]
 			continue
 		}

@@ -38,6 +38,9 @@ type resource struct {
 	epilogue string
 }
 
+// neverReturned is the reason to ignore an argument whose absence after an import would replace the resource.
+const neverReturned = "the API never returns it"
+
 func (r *resource) address() string { return r.typ + "." + r.label }
 
 // attribute returns an expression for an attribute of another block.
@@ -115,7 +118,7 @@ func (l *layout) newResource(source Resource, key, typ, label string) *resource 
 func (r Resource) settings() tree.Tree {
 	values := tree.Tree{}
 	if r.Live != nil {
-		values = diff.Writable(r.Kind, diff.Apply(r.Kind, r.Live, r.Changes))
+		values = diff.Writable(r.Kind, diff.Apply(r.Kind, diff.Live(r.Kind, tree.Clone(r.Live)), r.Changes))
 	}
 	overlay(schema.Of(r.Kind), values, r.Settings)
 	return values
@@ -139,7 +142,7 @@ func (r *resource) fillSettings() {
 		finish = r.finishTargetPool
 	}
 	if r.exists && values["params"] != nil {
-		r.ignored["params"] = "the API never returns it"
+		r.ignored["params"] = neverReturned
 	}
 	prepare(values)
 	r.identify(path.Base(r.ID))
