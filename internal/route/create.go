@@ -1,0 +1,187 @@
+package route
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// Create returns the request that creates a resource. A cluster comes with its
+// pools: those named in order first, then the rest by name.
+//
+// What only an update can set is left out, so follow a creation with Update for whatever still differs.
+func Create(kind, id string, settings tree.Tree, pools map[string]tree.Tree, order ...string) (Request, error) {
+	t, err := tableOf(kind)
+	if err != nil {
+		return Request{}, err
+	}
+	body := sendable(kind, path.Base(id), settings)
+	for _, r := range t.rows {
+		if r.afterCreation {
+			tree.Delete(body, keys(r.path)...)
+		}
+	}
+	switch kind {
+	case schema.Cluster:
+		err := completeCluster(body, tree.As[string](settings, clusterVersion), pools, order)
+		return t.lifeRequest("create", plan.Creates, id, tree.Tree{"cluster": body}), err
+	case schema.NodePool:
+		return CreatePool(id, settings, Context{})
+	case schema.ServiceAccount:
+		account, _, _ := strings.Cut(path.Base(id), "@")
+		delete(body, "name")
+		return t.lifeRequest("create", plan.Creates, id, tree.Tree{"accountId": account, "serviceAccount": body}), nil
+	case schema.PoolHealthCheck:
+		return Request{}, errors.New("a health check is attached by an update of its target pool")
+	case schema.Network:
+		// Without the field, Compute makes a legacy network.
+		if body["autoCreateSubnetworks"] == nil && body["IPv4Range"] == nil {
+			body["autoCreateSubnetworks"] = false
+		}
+	}
+	return t.lifeRequest("insert", plan.Creates, id, body), nil
+}
+
+// CreatePool is Create for a pool of an existing cluster. With c.Cluster it refuses a version
+// above the control plane's, and with c.ServerConfig too it passes over one that is no longer on offer.
+func CreatePool(id string, settings tree.Tree, c Context) (Request, error) {
+	t, err := tableOf(schema.NodePool)
+	if err != nil {
+		return Request{}, err
+	}
+	pool := newPool(path.Base(id), settings, tree.List[string](c.Cluster, "locations"))
+	if floor := tree.As[string](settings, poolVersion); floor != "" && c.Cluster != nil {
+		if err := checkPoolFloor(floor, tree.As[string](c.Cluster, "currentMasterVersion")); err != nil {
+			return Request{}, err
+		}
+		if pool[poolVersion] != nil && c.ServerConfig != nil {
+			pool[poolVersion] = c.nodeOffer().pick(floor)
+		}
+	}
+	return t.lifeRequest("create", plan.Creates, id, tree.Tree{"nodePool": pool}), nil
+}
+
+// Delete returns the request that deletes a resource. For a kind that has no
+// such call, it names a method that the client refuses.
+func Delete(kind, id string) Request {
+	t, err := tableOf(kind)
+	if err != nil || kind == schema.PoolHealthCheck {
+		t = &table{collection: kind}
+	}
+	return t.lifeRequest("delete", plan.Deletes, id, nil)
+}
+
+func (t *table) lifeRequest(verb string, effect plan.Effect, id string, body tree.Tree) Request {
+	method := t.collection + "." + verb
+	return Request{
+		Step:   plan.Step{Method: method, Guard: plan.Unguarded, Effect: effect},
+		Call:   gcp.Call{Method: method, Name: id, Body: body},
+		Reread: true,
+	}
+}
+
+func sendable(kind, name string, settings tree.Tree) tree.Tree {
+	body := tree.Tree{}
+	maps.Copy(body, diff.Writable(kind, settings))
+	body["name"] = name
+	return body
+}
+
+// newPool returns a pool as it is sent for creation, in a cluster with these zones.
+func newPool(name string, settings tree.Tree, zones []string) tree.Tree {
+	pool := sendable(schema.NodePool, name, settings)
+	// An alias means the newest patch, which may be ahead of the control plane.
+	// With no version the pool takes the control plane's, and that meets any floor that can be met.
+	if !strings.Contains(tree.As[string](pool, poolVersion), "-gke.") {
+		delete(pool, poolVersion)
+	}
+	if n := settings["nodeCount"]; n != nil {
+		pool["initialNodeCount"] = n
+	}
+	if pool["initialNodeCount"] == nil {
+		if own := tree.List[string](pool, "locations"); len(own) > 0 {
+			zones = own
+		}
+		pool["initialNodeCount"] = startingSize(tree.As[tree.Tree](pool, "autoscaling"), len(zones))
+	}
+	return pool
+}
+
+// startingSize returns the nodes a zone of a pool that does not say. GKE would start with none, whatever the minimum.
+func startingSize(autoscaling tree.Tree, zones int) float64 {
+	if autoscaling["enabled"] != true {
+		return 1
+	}
+	if n, ok := autoscaling["minNodeCount"].(float64); ok {
+		return n
+	}
+	if total, ok := autoscaling["totalMinNodeCount"].(float64); ok && (zones > 0 || total == 0) {
+		return math.Ceil(total / float64(max(zones, 1)))
+	}
+	return 1
+}
+
+// completeCluster adds the version and the pools to the body of a new cluster.
+func completeCluster(cluster tree.Tree, floor string, pools map[string]tree.Tree, order []string) error {
+	// With nodeConfig or initialNodeCount, GKE would make a default pool.
+	for _, name := range []string{"nodeConfig", "initialNodeCount", "nodePools"} {
+		delete(cluster, name)
+	}
+	if networks := tree.As[tree.Tree](cluster, keys(authorizedNetworks)...); networks["enabled"] == nil && len(tree.As[[]any](networks, "cidrBlocks")) > 0 {
+		networks["enabled"] = true
+	}
+	switch autopilot := tree.As[bool](cluster, "autopilot", "enabled"); {
+	case autopilot && len(pools) > 0:
+		return refuse("autopilot.enabled", "an Autopilot cluster makes its own node pools; remove spec.nodePools")
+	case !autopilot && len(pools) == 0:
+		return refuse("nodePools", "a new cluster needs a node pool; declare one under spec.nodePools, or set autopilot.enabled: true")
+	}
+
+	declared := tree.As[string](cluster, "initialClusterVersion")
+	version := cmp.Or(declared, floor)
+	if floor != "" && tooOld(declared, floor) {
+		return refuse("initialClusterVersion", "%s is below spec.kubernetesVersion, %s; leave it out", declared, floor)
+	}
+	names := slices.DeleteFunc(slices.Clone(order), func(name string) bool { _, ok := pools[name]; return !ok })
+	names = append(names, without(slices.Sorted(maps.Keys(pools)), names)...)
+	var list []any
+	for _, name := range names {
+		switch poolFloor := tree.As[string](pools[name], poolVersion); {
+		case poolFloor == "":
+		case declared == "" && floor == "":
+			// Only the pools ask for a version, and their control plane must keep up.
+			if version == "" || !diff.Satisfies(version, poolFloor) {
+				version = poolFloor
+			}
+		case tooOld(version, poolFloor):
+			return fmt.Errorf("node pool %q: %w", name, checkPoolFloor(poolFloor, version))
+		}
+		pool := newPool(name, pools[name], tree.List[string](cluster, "locations"))
+		delete(pool, poolVersion) // The pools of a new cluster start at its version.
+		list = append(list, pool)
+	}
+	if list != nil {
+		cluster["nodePools"] = list
+	}
+	if version != "" {
+		cluster["initialClusterVersion"] = version
+	}
+	return nil
+}
+
+// tooOld reports whether no version that an alias may stand for meets a floor. "1.34" may meet 1.34.5, and "latest" anything.
+func tooOld(alias, floor string) bool {
+	_, numbered := minorOf(alias)
+	return numbered && !diff.Satisfies(alias, floor) && !strings.HasPrefix(floor, alias+".") && !strings.HasPrefix(floor, alias+"-")
+}

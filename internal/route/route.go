@@ -1,0 +1,156 @@
+// Package route turns the changes to a resource into ordered API requests. It does no I/O.
+//
+// A field that follows its API's regular rule needs no code here. An irregular
+// one is a row in its kind's table, which gives the call, the request's field,
+// the effect and the place in the order; the call gives the guard. A field that
+// neither covers has no class: changing it is an error, and a test lists it.
+package route
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// Request is one step of a plan and the call that makes it.
+type Request struct {
+	plan.Step
+	Call gcp.Call
+	// Partial marks a step that moves Paths to an intermediate value. More steps follow.
+	Partial bool
+	// Reread marks a call with no guard of this resource's own, so that the
+	// resource must be read again just before it.
+	Reread bool
+}
+
+// Context is what an update needs to know besides the resource itself.
+type Context struct {
+	// Cluster is a pool's live cluster, where NeedsCluster asks for it. A plan
+	// that also upgrades the control plane passes the result of Upgraded.
+	Cluster tree.Tree
+	// ServerConfig lists the versions on offer, where NeedsServerConfig asks for it.
+	ServerConfig tree.Tree
+	// Nodes is the number of nodes in the pool, or 0 if that is unknown.
+	Nodes int
+}
+
+// FieldError is a change that cannot be made.
+type FieldError struct {
+	Path string
+	// Reason says why not, and what to do instead.
+	Reason string
+}
+
+func (e *FieldError) Error() string { return e.Path + ": " + e.Reason }
+
+func refuse(path, format string, args ...any) error {
+	return &FieldError{Path: path, Reason: fmt.Sprintf(format, args...)}
+}
+
+// Update returns every request that the changes call for, in order. Each change
+// is in the Paths of at least one; if any cannot be made, the error joins a
+// FieldError for each.
+//
+// Only the first request may be sent, since the others carry guards that it
+// makes stale. After it, read again and call Update with the changes that remain.
+func Update(kind, id string, live tree.Tree, changes []plan.Change, c Context) ([]Request, error) {
+	t, err := tableOf(kind)
+	if err != nil {
+		return nil, err
+	}
+	u := &update{Context: c, table: t, id: id, live: live}
+	var batches []*batch
+	var refusals []error
+	for _, change := range changes {
+		r, err := t.route(live, change)
+		if err != nil {
+			refusals = append(refusals, err)
+			continue
+		}
+		u.all = append(u.all, change)
+		i := slices.IndexFunc(batches, func(b *batch) bool { return b.takes(r) })
+		if i < 0 {
+			i, batches = len(batches), append(batches, &batch{update: u})
+		}
+		batches[i].add(r, change)
+	}
+	u.after = u.with(u.all)
+	slices.SortFunc(batches, func(a, b *batch) int {
+		return cmp.Or(cmp.Compare(a.stage(), b.stage()), cmp.Compare(a.rows[0].path, b.rows[0].path))
+	})
+
+	var requests []Request
+	for _, b := range batches {
+		steps, err := b.requests()
+		requests, refusals = append(requests, steps...), append(refusals, err)
+	}
+	if err := errors.Join(refusals...); err != nil {
+		return nil, err
+	}
+	return requests, nil
+}
+
+// CreateOnly reports whether only a new resource can have the change: the field
+// has no update, or it moves one way and this is the other.
+func CreateOnly(kind string, live tree.Tree, change plan.Change) bool {
+	t, err := tableOf(kind)
+	if err != nil {
+		return false
+	}
+	path, err := tree.ParsePath(change.Path)
+	if err != nil {
+		return false
+	}
+	r := t.find(path)
+	return r != nil && r.createOnly(live, change) != ""
+}
+
+// Needs returns the consent that a step takes, or "" if it takes none.
+func Needs(s plan.Step) plan.Consent {
+	switch s.Effect {
+	case plan.RecreatesNodes, plan.RemovesNodes, plan.ControlPlane:
+		return plan.AllowDisruption
+	}
+	return ""
+}
+
+// NeedsCluster reports whether Update needs Context.Cluster for the changes.
+func NeedsCluster(kind string, changes []plan.Change) bool {
+	return anyRow(kind, changes, func(r *row) bool { return r.call != nil && r.call.onCluster || r.path == poolVersion })
+}
+
+// NeedsServerConfig reports whether Update needs Context.ServerConfig for the changes.
+func NeedsServerConfig(kind string, changes []plan.Change) bool {
+	return anyRow(kind, changes, func(r *row) bool { return r.path == clusterVersion || r.path == poolVersion })
+}
+
+func anyRow(kind string, changes []plan.Change, match func(*row) bool) bool {
+	t, err := tableOf(kind)
+	return err == nil && slices.ContainsFunc(changes, func(change plan.Change) bool {
+		path, _ := tree.ParsePath(change.Path) // Update reports a bad path.
+		r := t.find(path)
+		return r != nil && match(r)
+	})
+}
+
+// update is one call of Update.
+type update struct {
+	Context
+	table *table
+	id    string
+	live  tree.Tree
+	all   []plan.Change
+	// after is the resource once all changes are made, as it may be sent.
+	after tree.Tree
+}
+
+// with returns the live resource with the changes on top, as it may be sent.
+func (u *update) with(changes []plan.Change) tree.Tree {
+	return diff.Writable(u.table.kind, diff.Apply(u.table.kind, u.live, changes))
+}

@@ -1,0 +1,214 @@
+package route
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+const (
+	clusterVersion = "kubernetesVersion"
+	poolVersion    = "version"
+	// maxSkew is how many minor versions nodes may be behind their control plane.
+	maxSkew = 2
+)
+
+var errNoServerConfig = errors.New("the versions on offer have not been read")
+
+// minor is a version's first two numbers.
+type minor struct{ major, minor int }
+
+func minorOf(version string) (m minor, ok bool) {
+	major, rest, _ := strings.Cut(version, ".")
+	rest, _, _ = strings.Cut(rest, ".")
+	var errs [2]error
+	m.major, errs[0] = strconv.Atoi(major)
+	m.minor, errs[1] = strconv.Atoi(rest)
+	return m, errors.Join(errs[:]...) == nil
+}
+
+func (m minor) String() string { return fmt.Sprintf("%d.%d", m.major, m.minor) }
+
+// offer is the versions that a cluster may move to.
+type offer struct {
+	// by names who offers them, for messages.
+	by       string
+	versions []string // oldest first
+}
+
+// offerTo returns the versions of one of the server's lists that the cluster's release channel allows.
+func offerTo(cluster, serverConfig tree.Tree, list string) offer {
+	o := offer{by: "GKE", versions: tree.List[string](serverConfig, list)}
+	if name := tree.As[string](cluster, "releaseChannel", "channel"); name != "" && name != "UNSPECIFIED" {
+		o = offer{by: "the " + name + " channel"}
+		for _, channel := range tree.List[tree.Tree](serverConfig, "channels") {
+			if channel["channel"] == name {
+				o.versions = tree.List[string](channel, "validVersions")
+			}
+		}
+	}
+	slices.SortFunc(o.versions, diff.CompareVersions)
+	return o
+}
+
+// pick returns the version to use for a floor, from the oldest minor version that meets it, or "".
+// Like GKE, it takes the newest patch for a floor that names none; otherwise it moves no further than it must.
+func (o offer) pick(floor string) string {
+	picked := ""
+	for _, version := range o.versions {
+		if diff.Satisfies(version, floor) && (picked == "" || strings.Count(floor, ".") == 1 && sameMinor(picked, version)) {
+			picked = version
+		}
+	}
+	return picked
+}
+
+func sameMinor(a, b string) bool {
+	x, _ := minorOf(a)
+	y, _ := minorOf(b)
+	return x == y
+}
+
+func (o offer) String() string {
+	return o.by + " offers " + cmp.Or(strings.Join(o.versions, ", "), "no version here")
+}
+
+// floorOf returns the floor that a change asks for, which must be above the live version.
+func floorOf(change plan.Change, live string) (string, error) {
+	floor, _ := change.After.(string)
+	if _, ok := minorOf(floor); !ok {
+		return "", refuse(change.Path, `%q is not a version; write a floor such as "1.34" or "1.34.2-gke.100"`, floor)
+	}
+	if diff.Satisfies(live, floor) {
+		return "", refuse(change.Path, "%s is not newer than the live %s, and gkeup never downgrades; leave it as a floor that is already met", floor, live)
+	}
+	return floor, nil
+}
+
+// upgradePath returns the versions that take a control plane to a floor, one for each minor version on the way.
+func upgradePath(u *update, change plan.Change) ([]string, error) {
+	current := tree.As[string](u.live, "currentMasterVersion")
+	floor, err := floorOf(change, current)
+	if err != nil {
+		return nil, err
+	}
+	if u.ServerConfig == nil {
+		return nil, errNoServerConfig
+	}
+	// A change of channel goes first, so it is the new channel that counts.
+	o := offerTo(u.after, u.ServerConfig, "validMasterVersions")
+	target := o.pick(floor)
+	if target == "" {
+		return nil, refuse(change.Path, "no version of at least %s is on offer: %s; lower the floor or change releaseChannel.channel", floor, o)
+	}
+	from, _ := minorOf(current)
+	to, _ := minorOf(target)
+	var versions []string
+	for step := (minor{from.major, from.minor + 1}); step.minor < to.minor; step.minor++ {
+		version := o.pick(step.String())
+		if !sameMinor(version, step.String()) {
+			return nil, refuse(change.Path, "the control plane moves one minor version at a time, and on the way from %s to %s there is no %s: %s; "+
+				"change releaseChannel.channel, or wait for GKE's own upgrade", current, floor, step, o)
+		}
+		versions = append(versions, version)
+	}
+	for _, pool := range tree.List[tree.Tree](u.live, "nodePools") {
+		if nodes, ok := minorOf(tree.As[string](pool, poolVersion)); ok && to != from && to.minor-nodes.minor > maxSkew {
+			return nil, refuse(change.Path, "%s would leave the pool %q, at %s, more than %d minor versions behind; go to %s at most and upgrade the pool first",
+				target, pool["name"], nodes, maxSkew, minor{nodes.major, nodes.minor + maxSkew})
+		}
+	}
+	return append(versions, target), nil
+}
+
+func controlPlaneSteps(b *batch) ([]Request, error) {
+	i := slices.IndexFunc(b.changes, func(change plan.Change) bool { return change.Path == clusterVersion })
+	if i < 0 {
+		return []Request{b.whole()}, nil
+	}
+	versions, err := upgradePath(b.update, b.changes[i])
+	var requests []Request
+	for n, version := range versions {
+		r := b.request(updateCluster, b.changes[i:i+1])
+		if n == 0 {
+			r = b.whole() // rollbackSafeUpgrade travels with the upgrade that it is for.
+		}
+		b.put(r, "desiredMasterVersion", version)
+		r.Effect, r.Detail, r.Partial = plan.ControlPlane, "upgrades the control plane to "+version, n < len(versions)-1
+		requests = append(requests, r)
+	}
+	return requests, err
+}
+
+// emulatedVersionSteps ends a rollback-safe upgrade. The API takes a bare minor version.
+func emulatedVersionSteps(b *batch) ([]Request, error) {
+	floor, err := floorOf(b.changes[0], tree.As[string](b.live, b.rows[0].path))
+	if err != nil {
+		return nil, err
+	}
+	version, _ := minorOf(floor)
+	r := b.sending(version.String(), b.changes)
+	r.Effect, r.Detail = plan.ControlPlane, "upgrades the control plane's emulated version to "+version.String()
+	return []Request{r}, nil
+}
+
+// Upgraded returns a cluster as its pools will find it once the requests from
+// Update are done: a shallow copy with its new version and release channel.
+func Upgraded(cluster tree.Tree, requests []Request) tree.Tree {
+	cluster = maps.Clone(cluster)
+	for _, r := range requests {
+		for field, name := range map[string]string{"desiredMasterVersion": "currentMasterVersion", "desiredReleaseChannel": "releaseChannel"} {
+			if v := tree.Get(r.Call.Body, updateCluster.envelope, field); v != nil {
+				cluster[name] = v
+			}
+		}
+	}
+	return cluster
+}
+
+// checkPoolFloor refuses a floor that would put nodes ahead of their control plane.
+func checkPoolFloor(floor, controlPlane string) error {
+	if diff.Satisfies(controlPlane, floor) {
+		return nil
+	}
+	return refuse(poolVersion, "nodes at %s would be newer than the control plane, at %s; raise spec.kubernetesVersion to %q, so that it goes first", floor, controlPlane, floor)
+}
+
+// nodeOffer returns the versions that a pool of the cluster may have. The control plane's own is always one.
+func (c Context) nodeOffer() offer {
+	controlPlane := tree.As[string](c.Cluster, "currentMasterVersion")
+	valid := tree.List[string](c.ServerConfig, "validNodeVersions")
+	o := offerTo(c.Cluster, c.ServerConfig, "validNodeVersions")
+	o.versions = append(slices.DeleteFunc(o.versions, func(version string) bool {
+		return diff.CompareVersions(version, controlPlane) >= 0 || !slices.Contains(valid, version)
+	}), controlPlane)
+	return o
+}
+
+func nodeVersionSteps(b *batch) ([]Request, error) {
+	floor, err := floorOf(b.changes[0], tree.As[string](b.live, poolVersion))
+	if err != nil {
+		return nil, err
+	}
+	if b.Cluster == nil {
+		return nil, errNoCluster
+	}
+	if err := checkPoolFloor(floor, tree.As[string](b.Cluster, "currentMasterVersion")); err != nil {
+		return nil, err
+	}
+	if b.ServerConfig == nil {
+		return nil, errNoServerConfig
+	}
+	version := b.nodeOffer().pick(floor)
+	r := b.sending(version, b.changes)
+	r.Detail += " at " + version
+	return []Request{r}, nil
+}
