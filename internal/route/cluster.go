@@ -45,8 +45,9 @@ func regularClusterRows() []row {
 	var rows []row
 	for _, prefix := range []string{"", "networkConfig.", "ipAllocationPolicy."} {
 		for _, name := range children(schema.Cluster, prefix) {
-			// These two request fields reach only a part of their objects.
-			if slices.Contains(clusterUpdateFields, desired(name)) && name != "privateClusterConfig" && name != "addonsConfig" {
+			// The request fields of these three reach only a part of their objects.
+			partly := name == "privateClusterConfig" || name == "enterpriseConfig" || name == "addonsConfig"
+			if slices.Contains(clusterUpdateFields, desired(name)) && !partly {
 				rows = append(rows, row{path: prefix + name, call: updateCluster, field: desired(name)})
 			}
 		}

@@ -57,7 +57,7 @@ func subnetworkRows() []row {
 				note: "Can grow to a range that contains it."},
 			{path: "privateIpGoogleAccess", call: &call{method: "subnetworks.setPrivateIpGoogleAccess"}, field: "privateIpGoogleAccess"},
 		},
-		fixed("", "name description network region externalIpv6Prefix internalIpv6Prefix ipCollection params reservedInternalRange resolveSubnetMask"),
+		fixed("", "name description network externalIpv6Prefix internalIpv6Prefix ipCollection params reservedInternalRange resolveSubnetMask"),
 	)
 }
 
@@ -192,7 +192,7 @@ func routerSteps(b *batch) ([]Request, error) {
 			continue
 		}
 		for _, name := range []string{"type", "endpointTypes"} {
-			if have[name] != nil && want[name] != nil && !tree.Equal(have[name], want[name]) {
+			if want[name] != nil && !diff.Same(schema.Router, change.Path, tree.Tree{name: want[name]}, have) {
 				return nil, refuse(change.Path+"."+name, "can only be set when the NAT is created; declare the live value, or give the NAT a new name")
 			}
 		}

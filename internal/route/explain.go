@@ -94,9 +94,6 @@ func (t *table) explain(path tree.Path) Explanation {
 		if field == nil {
 			break
 		}
-		if strings.HasPrefix(t.reference, gkeReference) && field.Type == schema.Object {
-			e.Link = t.reference + "#" + field.Message
-		}
 		if field = field.At(tree.Path{step}); field != nil && (field.OutputOnly || field.Secret) {
 			e.Class = OutputOnly
 			return e

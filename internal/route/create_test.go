@@ -1,0 +1,70 @@
+package route_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+func TestCreate(t *testing.T) {
+	for _, test := range []struct {
+		name, kind, id, settings, pools string
+		// want is the method and the body's bytes, or a part of the error.
+		want string
+	}{
+		{"pools come in order, with nodes", schema.Cluster, clusterID, `{"kubernetesVersion": "1.34", "locations": ["a", "b"], "nodeConfig": {}, "resourceLabels": {"gone": null}}`,
+			`{"z": {"nodeCount": 0, "version": "1.34.2"}, "a": {}, "b": {"autoscaling": {"enabled": true, "minNodeCount": 3}}, "c": {"autoscaling": {"enabled": true, "totalMinNodeCount": 3}}}`,
+			`clusters.create {"cluster":{"initialClusterVersion":"1.34","locations":["a","b"],"name":"c","nodePools":[{"initialNodeCount":0,"name":"z"},{"initialNodeCount":1,"name":"a"},` +
+				`{"autoscaling":{"enabled":true,"minNodeCount":3},"initialNodeCount":3,"name":"b"},{"autoscaling":{"enabled":true,"totalMinNodeCount":3},"initialNodeCount":2,"name":"c"}],"resourceLabels":{}}}`},
+		{"the control plane keeps up with its pools", schema.Cluster, clusterID, `{}`, `{"a": {"version": "1.35"}, "b": {"version": "1.34"}}`,
+			`clusters.create {"cluster":{"initialClusterVersion":"1.35","name":"c","nodePools":[{"initialNodeCount":1,"name":"a"},{"initialNodeCount":1,"name":"b"}]}}`},
+		{"listed networks are enforced", schema.Cluster, clusterID, `{"autopilot": {"enabled": true}, "currentEmulatedVersion": "1.34",
+			"controlPlaneEndpointsConfig": {"ipEndpointsConfig": {"authorizedNetworksConfig": {"cidrBlocks": [{"cidrBlock": "192.0.2.0/24"}]}}}}`, `{}`,
+			`clusters.create {"cluster":{"autopilot":{"enabled":true},"controlPlaneEndpointsConfig":{"ipEndpointsConfig":{"authorizedNetworksConfig":{"cidrBlocks":[{"cidrBlock":"192.0.2.0/24"}],"enabled":true}}},"name":"c"}}`},
+		{"no pools", schema.Cluster, clusterID, `{}`, `{}`, "a new cluster needs a node pool"},
+		{"Autopilot with pools", schema.Cluster, clusterID, `{"autopilot": {"enabled": true}}`, `{"a": {}}`, "makes its own node pools"},
+		{"a pool ahead", schema.Cluster, clusterID, `{"kubernetesVersion": "1.33"}`, `{"a": {"version": "1.34"}}`, `node pool "a": version: nodes at 1.34 would be newer`},
+		{"a start below the floor", schema.Cluster, clusterID, `{"kubernetesVersion": "1.34", "initialClusterVersion": "1.33"}`, `{"a": {}}`, "1.33 is below spec.kubernetesVersion"},
+		{"an alias is left to the cluster", schema.NodePool, poolID, `{"version": "1.34", "initialNodeCount": 2}`, `{}`, `nodePools.create {"nodePool":{"initialNodeCount":2,"name":"a"}}`},
+		{"never a legacy network", schema.Network, "projects/p/global/networks/n", `{}`, `{}`, `networks.insert {"autoCreateSubnetworks":false,"name":"n"}`},
+		{"labels come later", schema.Address, "projects/p/global/addresses/a", `{"labels": {"a": "b"}}`, `{}`, `addresses.insert {"name":"a"}`},
+		{"an account", schema.ServiceAccount, "projects/p/serviceAccounts/nodes@p.iam.gserviceaccount.com", `{"displayName": "n", "roles": ["r"]}`, `{}`,
+			`serviceAccounts.create {"accountId":"nodes","serviceAccount":{"displayName":"n"}}`},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			pools := map[string]tree.Tree{}
+			for name, pool := range parse(t, test.pools) {
+				pools[name] = pool.(tree.Tree)
+			}
+			settings := parse(t, test.settings)
+			before := encode([]any{settings, pools})
+			r, err := route.Create(test.kind, test.id, settings, pools, "z")
+			if encode([]any{settings, pools}) != before {
+				t.Error("Create modified its arguments")
+			}
+			if err != nil {
+				if !strings.Contains(err.Error(), test.want) {
+					t.Errorf("got %v, want %s", err, test.want)
+				}
+			} else if got := r.Call.Method + " " + encode(r.Call.Body); got != test.want || r.Call.Name != test.id {
+				t.Errorf("got  %s for %s\nwant %s", got, r.Call.Name, test.want)
+			}
+		})
+	}
+}
+
+func TestCreatePoolVersion(t *testing.T) {
+	c := route.Context{Cluster: tree.Tree{"currentMasterVersion": "1.34.9-gke.1"}, ServerConfig: parse(t, serverConfig)}
+	for floor, want := range map[string]string{"1.34": "", "1.33.5-gke.1": "1.33.5-gke.1", "1.34.1-gke.7": "1.34.2-gke.1"} {
+		r, err := route.CreatePool(poolID, tree.Tree{"version": floor}, c)
+		if got := tree.As[string](r.Call.Body, "nodePool", "version"); err != nil || got != want {
+			t.Errorf("%s: got %q, %v; want %q", floor, got, err, want)
+		}
+	}
+	if _, err := route.CreatePool(poolID, tree.Tree{"version": "1.35"}, c); err == nil {
+		t.Error("a pool ahead of its control plane was accepted")
+	}
+}
