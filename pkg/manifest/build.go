@@ -18,6 +18,9 @@ type builder struct {
 	root     *node
 	source   func() *node
 	problems *Errors
+	// field and node are those of the latest entry, the one being checked.
+	field *schema.Field
+	node  *node
 }
 
 func build(root *node, source func() *node, problems *Errors) *Document {
@@ -28,12 +31,15 @@ func build(root *node, source func() *node, problems *Errors) *Document {
 		Name:               tree.As[string](t, "metadata", "name"),
 		Project:            tree.As[string](spec, "project"),
 		Location:           tree.As[string](spec, "location"),
-		Manager:            cmp.Or(tree.As[string](spec, "manager"), defaultManager),
+		Manager:            tree.As[string](spec, "manager"),
 		KubernetesVersion:  tree.As[string](spec, "kubernetesVersion"),
 		DeletionProtection: tree.As[bool](spec, "deletionProtection"),
 		Tree:               t,
 		Position:           root.position(),
 	}}
+	if root.get("spec").get("manager") == nil {
+		b.Manager = defaultManager
+	}
 	for key, value := range tree.As[tree.Tree](t, "metadata", "labels") {
 		if b.Labels == nil {
 			b.Labels = map[string]string{}
@@ -44,16 +50,13 @@ func build(root *node, source func() *node, problems *Errors) *Document {
 	b.require("spec", "project", "the id of the cluster's project")
 	b.require("spec", "location", "the cluster's region or zone")
 
-	cluster := b.addEntry(sections[0], tree.As[tree.Tree](spec, "cluster"), cmp.Or(root.get("spec").get("cluster"), root))
+	b.addEntry(sections[0], tree.As[tree.Tree](spec, "cluster"), cmp.Or(root.get("spec").get("cluster"), root))
 	if specNode := root.get("spec"); spec != nil {
 		for _, child := range specNode.children {
 			if i := slices.IndexFunc(sections, func(s section) bool { return s.key == child.key }); i > 0 {
 				b.addSection(sections[i], tree.List[tree.Tree](spec, child.key), child)
 			}
 		}
-	}
-	if cluster.Lifecycle != syncLifecycle && root.get("spec").get("manager") == nil {
-		b.fail(cluster, "lifecycle", "a manifest that does not own its cluster needs spec.manager: name your team there, so that its record is not the owner's")
 	}
 	return b.Document
 }
@@ -75,7 +78,7 @@ func (b *builder) addSection(s section, entries []tree.Tree, list *node) {
 	}
 }
 
-func (b *builder) addEntry(s section, declared tree.Tree, n *node) *Entry {
+func (b *builder) addEntry(s section, declared tree.Tree, n *node) {
 	e := &Entry{
 		Kind:      s.kind,
 		Name:      b.Name,
@@ -102,11 +105,10 @@ func (b *builder) addEntry(s section, declared tree.Tree, n *node) *Entry {
 	for _, key := range entryKeys {
 		delete(e.Settings, key)
 	}
-	b.Entries = append(b.Entries, e)
+	b.Entries, b.field, b.node = append(b.Entries, e), elementOf(format().spec.Fields[s.key]), n
 	if !b.problems.full() {
 		b.check(e)
 	}
-	return e
 }
 
 func (b *builder) check(e *Entry) {
@@ -126,6 +128,8 @@ func (b *builder) check(e *Entry) {
 	}
 	if e.Kind == schema.NodePool {
 		b.checkPool(e)
+	} else if e.Lifecycle != syncLifecycle && b.root.get("spec").get("manager") == nil {
+		b.fail(e, "lifecycle", "a manifest that does not own its cluster needs spec.manager: name your team there, so that its record is not the owner's")
 	}
 }
 
@@ -145,11 +149,11 @@ func (b *builder) checkPool(e *Entry) {
 	}
 }
 
-// fail reports a problem at a path of an entry's settings, or for "" at the entry.
+// fail reports a problem at a path of the latest entry's settings, or for "" at the entry.
 func (b *builder) fail(e *Entry, path, message string, args ...any) {
 	steps, _ := tree.ParsePath(path)
 	d := decoder{problems: b.problems, path: slices.Concat(e.path, steps)}
-	d.fail(locate(b.root, d.path).position(), message, args...)
+	d.fail(locate(b.field, b.node, steps).position(), message, args...)
 }
 
 // exclusivePath is the rule for an element of a kind's exclusive list.

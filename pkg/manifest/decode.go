@@ -19,7 +19,13 @@ type decoder struct {
 
 func (d *decoder) fail(at Position, message string, args ...any) {
 	if len(d.path) > 0 {
-		message, args = "%s: "+message, append([]any{d.path}, args...)
+		path := slices.Clone(d.path)
+		for i, step := range path {
+			if len(step.Key) > maxQuotedBytes {
+				path[i].Key = step.Key[:maxQuotedBytes] + "..."
+			}
+		}
+		message, args = "%s: "+message, append([]any{path}, args...)
 	}
 	d.problems.add(at, message, args...)
 }
@@ -189,9 +195,8 @@ func keyOf(list *schema.Field, n *node) string {
 	return list.Key(entry)
 }
 
-// locate returns the node at a path from the top of a document, or else its nearest parent.
-func locate(n *node, path tree.Path) *node {
-	f := format().root
+// locate returns the node at a path below n, whose field is f, or else its nearest parent.
+func locate(f *schema.Field, n *node, path tree.Path) *node {
 	for _, step := range path {
 		i := slices.IndexFunc(n.children, func(child *node) bool {
 			if n.shape == listShape {

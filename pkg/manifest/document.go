@@ -64,7 +64,7 @@ func (e *Entry) PositionOf(path string) Position {
 	if root == nil {
 		return e.Position
 	}
-	return locate(root, slices.Concat(e.path, steps)).position()
+	return locate(format().root, root, slices.Concat(e.path, steps)).position()
 }
 
 // Position is a place in a file.

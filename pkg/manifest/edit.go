@@ -150,6 +150,9 @@ func parseValue(f *schema.Field, text string) (*yaml.Node, error) {
 		if written := c.parse(&problems).root; written != nil {
 			n = written
 		}
+		if err := problems.err(); err != nil {
+			return nil, err
+		}
 	}
 	value := (&decoder{problems: &problems, partial: true}).value(f, n)
 	if err := problems.err(); err != nil {

@@ -73,9 +73,8 @@ func (e Errors) err() error {
 
 // quote makes a user's text safe to print, and short.
 func quote(text string) string {
-	const most = 80
-	if len(text) > most {
-		return strconv.Quote(strings.ToValidUTF8(text[:most], "")) + "..."
+	if len(text) > maxQuotedBytes {
+		return strconv.Quote(strings.ToValidUTF8(text[:maxQuotedBytes], "")) + "..."
 	}
 	return strconv.Quote(text)
 }

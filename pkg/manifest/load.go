@@ -227,7 +227,9 @@ func (l *loader) document(ctx context.Context, c *chunk, problems *Errors) *Docu
 	bases, ok := l.defaults.chain(own.root, problems)
 	if !ok {
 		// Without its defaults the document is incomplete, but what it holds can still be checked.
-		(&decoder{problems: problems, partial: true}).value(format().root, own.root)
+		rest := *own.root
+		rest.children = slices.DeleteFunc(slices.Clone(rest.children), func(n *node) bool { return n.key == "extends" })
+		(&decoder{problems: problems, partial: true}).value(format().root, &rest)
 		return nil
 	}
 	copied := int64(own.copied)

@@ -31,8 +31,10 @@ func (c *chunk) syntax(problems *Errors) *yaml.Node {
 		}
 		return document
 	}
-	line, message := describeSyntax(c.text, err)
-	problems.add(c.at(line, indentOf(c.text, line)+1), "invalid YAML: %s", message)
+	number, message := locateSyntax(c.text, err)
+	line := lineOf(c.text, number)
+	indent := len(line) - len(strings.TrimLeft(line, " "))
+	problems.add(c.at(number, indent+1), "invalid YAML: %s; %s", message, likelyFix(message, line, lineOf(c.text, number-1)))
 	return nil
 }
 
@@ -100,11 +102,10 @@ var syntaxFixes = []struct{ symptom, fix string }{
 	{"unexpected end of stream", "close the quote"},
 	{"cannot start any token", "quote the value"},
 	{"escape", "double the backslash, or use single quotes"},
-	{"", "check the indentation and the quotes"},
 }
 
-// describeSyntax returns the line of a parser's error, and the error with its likely fix.
-func describeSyntax(text string, err error) (int, string) {
+// locateSyntax returns the line and the text of a parser's error.
+func locateSyntax(text string, err error) (int, string) {
 	parts := syntaxMessage.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
 	// The parser names the line where the enclosing block starts, or none.
@@ -121,21 +122,34 @@ func describeSyntax(text string, err error) (int, string) {
 			return again != nil && again.Error() == err.Error()
 		})
 	}
-	message := printable(parts[2][:min(len(parts[2]), 200)])
-	for _, known := range syntaxFixes {
-		if strings.Contains(message, known.symptom) {
-			message += "; " + known.fix
-			break
-		}
-	}
-	return max(line, 1), message
+	return max(line, 1), printable(parts[2][:min(len(parts[2]), 200)])
 }
 
-func indentOf(text string, number int) int {
-	for line := range strings.Lines(text) {
-		if number--; number == 0 {
-			return len(line) - len(strings.TrimLeft(line, " "))
+// likelyFix also looks at the line before, as the parser takes a line that it cannot read for text that goes on.
+func likelyFix(message, line, before string) string {
+	for _, text := range []string{strings.TrimSpace(line), strings.TrimSpace(before)} {
+		switch {
+		case strings.HasPrefix(text, "```"):
+			return "remove the Markdown fence"
+		case strings.HasPrefix(text, "//"):
+			return "start a comment with #, or leave it out of JSON"
+		case strings.Contains(text, ":\u00a0"):
+			return "replace the no-break space after the colon with a space"
 		}
 	}
-	return 0
+	for _, known := range syntaxFixes {
+		if strings.Contains(message, known.symptom) {
+			return known.fix
+		}
+	}
+	return "check the indentation and the quotes"
+}
+
+func lineOf(text string, number int) string {
+	for line := range strings.Lines(text) {
+		if number--; number == 0 {
+			return line
+		}
+	}
+	return ""
 }

@@ -1,0 +1,67 @@
+package manifest_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/gkeup/gkeup/models"
+	"github.com/gkeup/gkeup/pkg/manifest"
+)
+
+func TestEditChangesNothingElse(t *testing.T) {
+	for _, name := range models.Names() {
+		data := must(models.Read(name))
+		got := must(manifest.Edit(name, data, "cluster.releaseChannel.channel=STABLE"))
+		if diff := cmp.Diff(strings.Replace(string(data), "REGULAR", "STABLE", 1), string(got)); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestEdit(t *testing.T) {
+	got := string(must(manifest.Edit("f.yaml", []byte(cluster("a")+"  cluster: {description: old}\n  nodePools:\n    - name: p\n      nodeCount: 1 # per zone\n    - name: gone\n"),
+		"kubernetesVersion=1.30",
+		"cluster.description=null",
+		"cluster.resourceLabels.old=null",
+		`spec.nodePools["p"].nodeCount=3`,
+		`nodePools["p"].config.metadata["a=b"]=c=d: #e`,
+		`nodePools["p"].config.metadata.word="null"`,
+		`nodePools["p"].config.taints["team:NO_SCHEDULE"].value=010`,
+		`nodePools["gone"]=null`,
+		`nodePools["new"]={config: {tags: [a, no]}}`,
+		"metadata.labels.env=prod",
+	)))
+	d := parse(t, got)
+	want := `{"cluster":{"resourceLabels":{"old":null}},"kubernetesVersion":"1.30","location":"us-central1","nodePools":[` +
+		`{"config":{"metadata":{"a=b":"c=d: #e","word":"null"},"taints":[{"effect":"NO_SCHEDULE","key":"team","value":"010"}]},"name":"p","nodeCount":3},` +
+		`{"config":{"tags":["a","no"]},"name":"new"}],"project":"demo-project"}`
+	if spec := string(must(json.Marshal(d.Tree["spec"]))); spec != want || d.Labels["env"] != "prod" || !strings.Contains(got, "nodeCount: 3 # per zone") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestEditRefuses(t *testing.T) {
+	data := []byte(cluster("a") + "  nodePools:\n    - {name: p, config: &c {spot: true}, nodeCount: 1}\n    - {name: q, config: *c}\n")
+	for assignment, want := range map[string]string{
+		"manager":                                 "cannot set *PATH=VALUE",
+		"nodePools[p].nodeCount=1":                "cannot set *single quotes",
+		"nodePools.p.nodeCount=1":                 "cannot set *in brackets",
+		`nodePools["p"].nodeCont=1`:               `cannot set *did you mean "nodeCount"?`,
+		`nodePools["p"].nodeCount=many`:           "cannot set *not a whole number",
+		`nodePools["p"].nodeCount.more=1`:         "cannot set *goes on below",
+		`nodePools["p"].locations["a"]=b`:         "cannot set *as a whole",
+		`nodePools["p"].locations=[a`:             "cannot set *invalid YAML",
+		`nodePools["p"].config.spot=false`:        "cannot set *other places would change",
+		`nodePools["q"].config.spot=false`:        "cannot set *other places would change",
+		`nodePools["r"]=null`:                     "cannot set *no entry",
+		"cluster.initialNodeCount=1":              "cannot set *spec.nodePools",
+		"cluster.status=RUNNING":                  "f.yaml: *the server sets this field",
+		`nodePools["p"].autoscaling.enabled=true`: "f.yaml: *the autoscaler sets the size",
+	} {
+		_, err := manifest.Edit("f.yaml", data, assignment)
+		wantProblems(t, err, want)
+	}
+}
