@@ -42,7 +42,8 @@ func (c *comparison) between(f *schema.Field, path tree.Path, before, after tree
 		case field == unknown && f != unknown:
 		case field.Shared:
 			c.between(field, at, entries(field, a), entries(field, b))
-		case (a == nil || isBranch(field, a)) && (b == nil || isBranch(field, b)):
+		// One of several alternatives comes and goes as a whole.
+		case isOrNil[tree.Tree](a) && isOrNil[tree.Tree](b) && (field.Excludes == nil || a != nil && b != nil):
 			c.between(field, at, fieldsOf(field, a), fieldsOf(field, b))
 		case !alike.value(field, a, b):
 			c.add(field, at.String(), a, b)

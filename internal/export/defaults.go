@@ -79,6 +79,8 @@ func clusterDefaults() map[string]usual {
 		"nodePoolDefaults.nodeConfigDefaults.nodeKubeletConfig.insecureKubeletReadonlyPortEnabled": usually(false),
 	}
 	addNodeDefaults(defaults, provisioning, provisioning)
+	defaults[provisioning+"diskSizeGb"] = usually(100.0)
+	defaults[provisioning+"upgradeSettings"] = usually(tree.Tree{"maxSurge": 1.0}, tree.Tree{})
 	return defaults
 }
 

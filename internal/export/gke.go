@@ -62,6 +62,9 @@ func clusterSettings(live tree.Tree) tree.Tree {
 	sortLocations(c)
 	defaults := clusterDefaults()
 	defaults["locations"] = usually(tree.ListOf(text(live, "location")))
+	if tree.As[bool](c, "autoscaling", "enableNodeAutoprovisioning") {
+		delete(defaults, provisioning+"oauthScopes") // With provisioning on, GKE has been seen to choose wider ones.
+	}
 	return shorten(schema.Cluster, c, defaults)
 }
 

@@ -65,10 +65,8 @@ func (s shortener) field(f *schema.Field, path tree.Path, v any) any {
 	if listed {
 		return spellZeros(f, short, d.values[0])
 	}
-	if object, ok := short.(tree.Tree); ok && len(object) == 0 && f.Excludes == nil {
-		return nil
-	}
-	if diff.Unchanged(s.kind, path.String(), nil, short) {
+	// An object that is left with a field keeps it, even if that is a zero.
+	if object, _ := short.(tree.Tree); len(object) == 0 && diff.Unchanged(s.kind, path.String(), nil, short) {
 		return nil
 	}
 	return short

@@ -78,6 +78,7 @@ func clusterRows() []row {
 		{"nodePoolAutoConfig.networkTags.tags", sharedSet},
 
 		{"locations", zeroIsUnset},
+		{"defaultMaxPodsConstraint.maxPodsPerNode", zeroIsUnset},
 		{"loggingService", zeroIsUnset},
 		{"monitoringService", zeroIsUnset},
 		{"clusterIpv4Cidr", all(form(CIDR), zeroIsUnset)},
@@ -137,6 +138,7 @@ func nodePoolRows() []row {
 
 		{"version", all(form(Floor), zeroIsUnset)},
 		{"locations", zeroIsUnset},
+		{"maxPodsConstraint.maxPodsPerNode", zeroIsUnset},
 		{"config.machineType", zeroIsUnset},
 		{"config.bootDisk.sizeGb", zeroIsUnset},
 		{"config.workloadMetadataConfig.mode", zeroIsUnset},
@@ -162,7 +164,6 @@ func nodeRows() []row {
 		{"*.diskType", zeroIsUnset},
 		{"*.diskSizeGb", zeroIsUnset},
 		{"*.minCpuPlatform", all(form(Folded), omitted("automatic"))},
-		{"*.maxPodsPerNode", zeroIsUnset},
 		{"*.maxParallelImagePulls", zeroIsUnset},
 		{"*.upgradeSettings.strategy", all(zeroIsUnset, omitted("SURGE"))},
 		{"*.variantConfig.variant", all(zeroIsUnset, omitted("DEFAULT"))},
