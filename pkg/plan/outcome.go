@@ -46,8 +46,11 @@ func (r *Resource) Outcome() Outcome {
 		return HasError
 	case len(r.Conflicts) > 0:
 		return HasConflict
-	case (r.Action != None || r.Pending != "") && r.Result != Done:
+	case r.HasWork() && r.Result != Done:
 		return ChangesPending
 	}
 	return UpToDate
 }
+
+// HasWork reports whether an apply has something to write or to wait for.
+func (r *Resource) HasWork() bool { return r.Action != None || r.Pending != "" }

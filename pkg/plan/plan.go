@@ -40,6 +40,8 @@ type Source struct {
 	Manifest tree.Tree `json:"manifest"`
 	// StoredSpec is a digest of the spec in the manager's record, or empty if there was none.
 	StoredSpec string `json:"storedSpec,omitempty"`
+	// ClusterID is the server's id of the cluster, if it was read and existed.
+	ClusterID string `json:"clusterId,omitempty"`
 	// LifecycleOverrides maps a kind to the lifecycle that this run gave it.
 	LifecycleOverrides map[string]string `json:"lifecycleOverrides,omitempty"`
 }
@@ -107,6 +109,8 @@ type Resource struct {
 	Needs []Consent `json:"needs,omitempty"`
 	// Leftover marks a resource that this manager's record holds and the manifest no longer asks for.
 	Leftover bool `json:"leftover,omitempty"`
+	// Forget marks a leftover that leaves the record once its steps are done.
+	Forget bool `json:"forget,omitempty"`
 	// Notes and Warnings are sentences for the reader.
 	Notes    []string `json:"notes,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
@@ -119,8 +123,9 @@ type Resource struct {
 	Error  string `json:"error,omitempty"`
 	Result Result `json:"result,omitempty"`
 
-	// Released lists the paths whose claims end with this plan. Reports leave it out.
-	Released []string `json:"released,omitempty"`
+	// Released lists the claims that end with this plan, each with its
+	// confirmed value when the plan was made. Reports leave it out.
+	Released []Entry `json:"released,omitempty"`
 	// Observed is the resource as Find saw it, guards included, where there is
 	// something to write. Reports leave it out.
 	Observed tree.Tree `json:"observed,omitempty"`

@@ -1,0 +1,113 @@
+package claims
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/state"
+	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+)
+
+// Intent is what a run means to do with one resource that it declares as Sync.
+//
+// Its methods edit a status path by path and can be repeated on a newer one,
+// so two runs of one manager both leave their claims.
+type Intent struct {
+	Planned  *plan.Resource
+	Settings tree.Tree
+	// After holds the IDs of what the resource depends on.
+	After []string
+}
+
+// Claim comes before the first write. A value that is to be written is claimed
+// beside the old one, since after a crash the cloud may hold either.
+func (i Intent) Claim(status *state.Status) {
+	if !i.Planned.HasWork() {
+		i.Confirm(status)
+		return
+	}
+	changing := map[string]bool{}
+	for _, change := range i.Planned.Changes {
+		changing[change.Path] = true
+	}
+	held := i.entry(status)
+	for _, leaf := range diff.Leaves(i.Planned.Kind, i.Settings) {
+		claim := held.Claims[leaf.Path]
+		switch {
+		case leaf.Value == nil:
+			continue
+		case !changing[leaf.Path]:
+			claim.Value = leaf.Value
+		case !slices.ContainsFunc(claim.Pending, func(v any) bool { return tree.Equal(v, leaf.Value) }):
+			claim.Pending = append(claim.Pending, leaf.Value)
+		}
+		held.Claims[leaf.Path] = claim
+	}
+}
+
+// Confirm comes once the cloud matches. It also releases what was dropped.
+func (i Intent) Confirm(status *state.Status) {
+	held := i.entry(status)
+	for _, released := range i.Planned.Released {
+		// A claim with another value was confirmed since the plan, by a run that still wants it.
+		if tree.Equal(held.Claims[released.Path].Value, released.Value) {
+			delete(held.Claims, released.Path)
+		}
+	}
+	for _, leaf := range diff.Leaves(i.Planned.Kind, i.Settings) {
+		if leaf.Value != nil {
+			held.Claims[leaf.Path] = state.Claim{Value: leaf.Value}
+		}
+	}
+	if len(held.Claims) == 0 && cloudapi.Attachment(held.Kind) {
+		delete(status.Resources, i.Planned.ID)
+	}
+}
+
+// Withdraw takes back the values that lost a conflict, so that they are never mistaken for ours.
+func (i Intent) Withdraw(status *state.Status) {
+	held := i.entry(status)
+	for _, conflict := range i.Planned.Conflicts {
+		claim := held.Claims[conflict.Path]
+		claim.Pending = slices.DeleteFunc(claim.Pending, func(v any) bool { return tree.Equal(v, conflict.Wanted) })
+		held.Claims[conflict.Path] = claim
+		if claim.Value == nil && len(claim.Pending) == 0 {
+			delete(held.Claims, conflict.Path)
+		}
+	}
+}
+
+// Created notes that the run's own operation made the resource.
+func (i Intent) Created(status *state.Status, serverID string) {
+	held := i.entry(status)
+	held.Created, held.ServerID = true, serverID
+}
+
+func (i Intent) entry(status *state.Status) *state.Resource {
+	if status.Resources == nil {
+		status.Resources = map[string]*state.Resource{}
+	}
+	held := status.Resources[i.Planned.ID]
+	if held == nil {
+		held = &state.Resource{Kind: i.Planned.Kind, Name: i.Planned.Name}
+		status.Resources[i.Planned.ID] = held
+	}
+	if held.Claims == nil {
+		held.Claims = map[string]state.Claim{}
+	}
+	held.After = i.After
+	return held
+}
+
+// Bind ties a status to the live cluster, whose id is "" if there is none, and
+// forgets what it says of an earlier cluster of that name.
+func Bind(status *state.Status, clusterID string) {
+	if status.ClusterID != "" && status.ClusterID != clusterID {
+		maps.DeleteFunc(status.Resources, func(_ string, held *state.Resource) bool { return cloudapi.InCluster(held.Kind) })
+		status.Conditions = nil
+	}
+	status.ClusterID = clusterID
+}

@@ -1,0 +1,146 @@
+package claims
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/state"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// Dropped is what becomes of the claims that a manifest no longer makes.
+type Dropped struct {
+	// Remove holds the paths of the entries to take out of the cloud.
+	Remove []string
+	// Released holds all of them.
+	Released []plan.Entry
+	// Stays explains, by path, what stays in the cloud.
+	Stays map[string]string
+}
+
+// Drop judges this manager's claims on a resource that are not among the wanted settings.
+func (b *Book) Drop(kind, id string, want, live tree.Tree) (Dropped, error) {
+	dropped := Dropped{Stays: map[string]string{}}
+	held, err := b.Held(id)
+	if held == nil {
+		return dropped, err
+	}
+	declared := map[string]any{}
+	for _, leaf := range diff.Leaves(kind, want) {
+		declared[leaf.Path] = leaf.Value
+	}
+	var paths []string
+	for path := range held.Claims {
+		if declared[path] == nil {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	for _, path := range paths {
+		claim, value := held.Claims[path], diff.Get(kind, live, path)
+		dropped.Released = append(dropped.Released, plan.Entry{Path: path, Value: claim.Value})
+		if _, null := declared[path]; null || value == nil {
+			continue
+		}
+		if !removable(kind, path, want) {
+			dropped.Stays[path] = staysNote(path, value)
+			continue
+		}
+		if !covers(kind, path, claim, value) {
+			dropped.Stays[path] = path + " left the manifest but stays: its value is no longer the one that this manager set"
+			continue
+		}
+		who, err := b.Claimant(kind, id, path)
+		switch {
+		case err != nil:
+			return dropped, err
+		case who != "":
+			dropped.Stays[path] = SharedNote(path, who)
+		default:
+			dropped.Remove = append(dropped.Remove, path)
+		}
+	}
+	return dropped, nil
+}
+
+// removable reports whether dropping a path takes it out of the cloud. A
+// health check is no entry: it goes only when its whole task does.
+func removable(kind, path string, want tree.Tree) bool {
+	return diff.IsEntry(kind, path) || kind == schema.PoolHealthCheck && want == nil
+}
+
+func staysNote(path string, value any) string {
+	if value == true {
+		return path + " left the manifest and stays true in the cloud; set it to false to turn it off"
+	}
+	return path + " left the manifest and stays as it is in the cloud; declare another value to change it"
+}
+
+// SharedNote says that a dropped entry stays for another manager's sake.
+func SharedNote(path, who string) string {
+	return fmt.Sprintf("%s left the manifest but stays: manager %s claims it too", path, who)
+}
+
+// Claimant names another manager that claims a path, whatever the value, or returns "".
+func (b *Book) Claimant(kind, id, path string) (string, error) {
+	holders, err := b.Others(kind, id)
+	for _, holder := range holders {
+		if _, ok := holder.Claims[path]; ok {
+			return holder.Who(b.key), nil
+		}
+	}
+	return "", err
+}
+
+// Declarer names another manager that declares a resource, or returns "".
+func (b *Book) Declarer(kind, id string) (string, error) {
+	holders, err := b.Others(kind, id)
+	if len(holders) == 0 {
+		return "", err
+	}
+	return holders[0].Who(b.key), nil
+}
+
+// Conflicts returns the changes that would take away a live value which another manager claims.
+func (b *Book) Conflicts(kind, id string, live tree.Tree, changes []plan.Change) ([]plan.Conflict, error) {
+	if live == nil || len(changes) == 0 {
+		return nil, nil
+	}
+	holders, err := b.Others(kind, id)
+	if len(holders) == 0 {
+		return nil, err
+	}
+	after := diff.Apply(kind, live, changes)
+	var conflicts []plan.Conflict
+	for _, change := range changes {
+		now := diff.Get(kind, live, change.Path)
+		for _, holder := range holders {
+			claim := holder.Claims[change.Path]
+			if !change.Dropped && covers(kind, change.Path, claim, now) && !covers(kind, change.Path, claim, diff.Get(kind, after, change.Path)) {
+				conflicts = append(conflicts, plan.Conflict{
+					Path: change.Path, Saw: change.Before, Found: now, Wanted: change.After, Manager: holder.Who(b.key),
+				})
+				break
+			}
+		}
+	}
+	return conflicts, nil
+}
+
+// Drifted reports whether a value that the manager set and confirmed has since become something else.
+func Drifted(held *state.Resource, change plan.Change) bool {
+	if held == nil {
+		return false
+	}
+	claim := held.Claims[change.Path]
+	return claim.Value != nil && !covers(held.Kind, change.Path, claim, change.Before)
+}
+
+// Unconfirmed reports whether a run set out to change the resource and did not see it through.
+func Unconfirmed(held *state.Resource) bool {
+	return held != nil && slices.ContainsFunc(slices.Collect(maps.Values(held.Claims)), func(c state.Claim) bool { return len(c.Pending) > 0 })
+}

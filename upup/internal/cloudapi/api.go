@@ -1,0 +1,142 @@
+// Package cloudapi reads resources by kind and ID. A plan reads through a
+// snapshot, which asks for each thing once; an apply always asks the API.
+package cloudapi
+
+import (
+	"context"
+	"fmt"
+	"path"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// API reads the cloud. The trees that it returns may be shared and must not be modified.
+type API struct {
+	client  *gcp.Client
+	configs *memo[tree.Tree]
+	// snapshot is nil if every read goes to the API.
+	snapshot *snapshot
+}
+
+// New returns an API that remembers nothing but the versions on offer.
+func New(client *gcp.Client) *API { return &API{client: client, configs: &memo[tree.Tree]{}} }
+
+// Client returns the client, for writes and operations.
+func (a *API) Client() *gcp.Client { return a.client }
+
+// Get returns a resource, or nil if it does not exist.
+func (a *API) Get(ctx context.Context, kind, id string) (tree.Tree, error) {
+	switch {
+	case a.snapshot == nil:
+		return a.fetch(ctx, kind, id)
+	case kind == schema.NodePool:
+		cluster, err := a.Get(ctx, schema.Cluster, ClusterOf(id))
+		return Pool(cluster, path.Base(id)), err
+	}
+	return a.snapshot.resources.get(id, func() (tree.Tree, error) {
+		if live, ok := a.snapshot.listed(kind, id); ok {
+			return prepare(kind, live), nil
+		}
+		return a.fetch(ctx, kind, id)
+	})
+}
+
+// GetAll is Get for several resources at once.
+func (a *API) GetAll(ctx context.Context, refs ...Ref) ([]tree.Tree, error) {
+	found := make([]tree.Tree, len(refs))
+	var reads errgroup.Group
+	for i, ref := range refs {
+		reads.Go(func() (err error) {
+			found[i], err = a.Get(ctx, ref.Kind, ref.ID)
+			return err
+		})
+	}
+	return found, reads.Wait()
+}
+
+func (a *API) fetch(ctx context.Context, kind, id string) (tree.Tree, error) {
+	live, err := a.client.Read(ctx, gcp.Call{Method: collections[kind] + ".get", Name: id})
+	if kind == schema.ServiceAccount && gcp.Classify(err) == gcp.Forbidden {
+		// IAM answers 403 for an account that it does not know yet. Whoever may list accounts may read them.
+		accounts, listErr := a.List(ctx, kind, path.Dir(path.Dir(id)))
+		if listErr == nil {
+			return find(accounts, "email", path.Base(id)), nil
+		}
+	}
+	return prepare(kind, live), err
+}
+
+// prepare makes a resource that was just read ready for comparison.
+func prepare(kind string, live tree.Tree) tree.Tree {
+	if live == nil {
+		return nil
+	}
+	for _, pool := range tree.List[tree.Tree](live, "nodePools") {
+		diff.Live(schema.NodePool, pool)
+	}
+	return diff.Live(kind, live)
+}
+
+// List returns the Compute or IAM resources of a kind in a scope such as projects/P/global.
+func (a *API) List(ctx context.Context, kind, scope string) ([]tree.Tree, error) {
+	return a.list(ctx, scope+"/"+collections[kind])
+}
+
+func (a *API) list(ctx context.Context, collection string) ([]tree.Tree, error) {
+	list := func() ([]tree.Tree, error) {
+		items, _, err := a.client.List(ctx, gcp.Call{Method: path.Base(collection) + ".list", Name: collection})
+		return items, err
+	}
+	if a.snapshot == nil {
+		return list()
+	}
+	return a.snapshot.lists.get(collection, list)
+}
+
+// Policy returns the IAM policy of the project in an ID, conditions included.
+func (a *API) Policy(ctx context.Context, id string) (tree.Tree, error) {
+	project := Prefix(id, 2)
+	read := func() (tree.Tree, error) {
+		body := tree.Tree{"options": tree.Tree{"requestedPolicyVersion": 3.0}}
+		policy, err := a.client.Read(ctx, gcp.Call{Method: "projects.getIamPolicy", Name: project, Body: body})
+		if policy == nil && err == nil {
+			return nil, fmt.Errorf("%s was not found: check the project's id", project)
+		}
+		return policy, err
+	}
+	if a.snapshot == nil {
+		return read()
+	}
+	return a.snapshot.resources.get(project, read)
+}
+
+// ServerConfig returns the versions on offer in the location of a cluster or pool.
+func (a *API) ServerConfig(ctx context.Context, id string) (tree.Tree, error) {
+	location := Prefix(id, 4)
+	config, err := a.configs.get(location, func() (tree.Tree, error) {
+		return a.client.Read(ctx, gcp.Call{Method: "locations.getServerConfig", Name: location})
+	})
+	if err != nil {
+		a.configs.forget(location)
+	}
+	return config, err
+}
+
+// Pool returns the node pool of that name in a live cluster, or nil.
+func Pool(cluster tree.Tree, name string) tree.Tree {
+	return find(tree.List[tree.Tree](cluster, "nodePools"), "name", name)
+}
+
+func find(items []tree.Tree, field, value string) tree.Tree {
+	for _, item := range items {
+		if item[field] == value {
+			return item
+		}
+	}
+	return nil
+}

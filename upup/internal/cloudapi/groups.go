@@ -1,0 +1,58 @@
+package cloudapi
+
+import (
+	"context"
+	"path"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// Group is the managed instance group that holds a pool's nodes in one zone.
+type Group struct {
+	ID, Pool    string
+	Size        int
+	Fingerprint string
+	// TargetPools holds IDs.
+	TargetPools []string
+}
+
+// Groups returns the instance groups of live pools, with one list for each zone.
+// A group that has just gone is left out.
+func (a *API) Groups(ctx context.Context, pools ...tree.Tree) ([]Group, error) {
+	var named []Group
+	zones := map[string]*[]tree.Tree{}
+	var reads errgroup.Group
+	for _, pool := range pools {
+		for _, link := range tree.List[string](pool, "instanceGroupUrls") {
+			id := Relative(link)
+			named = append(named, Group{ID: id, Pool: tree.As[string](pool, "name")})
+			if zone := path.Dir(id); zones[zone] == nil {
+				items := new([]tree.Tree)
+				zones[zone] = items
+				reads.Go(func() (err error) {
+					*items, err = a.list(ctx, zone)
+					return err
+				})
+			}
+		}
+	}
+	if err := reads.Wait(); err != nil {
+		return nil, err
+	}
+	var groups []Group
+	for _, group := range named {
+		live := find(*zones[path.Dir(group.ID)], "name", path.Base(group.ID))
+		if live == nil {
+			continue
+		}
+		group.Size = int(tree.As[float64](live, "targetSize"))
+		group.Fingerprint = tree.As[string](live, "fingerprint")
+		for _, link := range tree.List[string](live, "targetPools") {
+			group.TargetPools = append(group.TargetPools, Relative(link))
+		}
+		groups = append(groups, group)
+	}
+	return groups, nil
+}

@@ -1,0 +1,86 @@
+package cloudapi
+
+import (
+	"path"
+	"strings"
+
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// collections gives, for each kind that the APIs know, the word that stands
+// before a resource's name in its ID. It is also the prefix of its methods.
+var collections = map[string]string{
+	schema.Cluster:         "clusters",
+	schema.NodePool:        "nodePools",
+	schema.Network:         "networks",
+	schema.Subnetwork:      "subnetworks",
+	schema.Router:          "routers",
+	schema.Firewall:        "firewalls",
+	schema.Address:         "addresses",
+	schema.HTTPHealthCheck: "httpHealthChecks",
+	schema.TargetPool:      "targetPools",
+	schema.ForwardingRule:  "forwardingRules",
+	schema.ServiceAccount:  "serviceAccounts",
+}
+
+// ID returns the ID of a resource in a scope such as projects/P/global.
+func ID(scope, kind, name string) string { return scope + "/" + collections[kind] + "/" + name }
+
+// ClusterID returns the ID of a cluster.
+func ClusterID(project, location, name string) string {
+	return ID("projects/"+project+"/locations/"+location, schema.Cluster, name)
+}
+
+// Prefix returns the first n segments of an ID.
+func Prefix(id string, n int) string {
+	segments := strings.Split(id, "/")
+	return strings.Join(segments[:min(n, len(segments))], "/")
+}
+
+// Project returns the project in an ID.
+func Project(id string) string { return path.Base(Prefix(id, 2)) }
+
+// Location returns the region or zone in the ID of a resource that is not global.
+func Location(id string) string { return path.Base(Prefix(id, 4)) }
+
+// ClusterOf returns the ID of the cluster that a cluster's or a pool's ID names.
+func ClusterOf(id string) string { return Prefix(id, 6) }
+
+// Region returns the region of a zone, or the region itself.
+func Region(location string) string {
+	if parts := strings.Split(location, "-"); len(parts) > 2 {
+		return strings.Join(parts[:2], "-")
+	}
+	return location
+}
+
+// Relative returns the projects/... path in a URL. Anything else comes back as it is.
+func Relative(link string) string {
+	if strings.HasPrefix(link, "projects/") {
+		return link
+	}
+	if _, rest, ok := strings.Cut(link, "/projects/"); ok {
+		return "projects/" + rest
+	}
+	return link
+}
+
+// InCluster reports whether resources of a kind live and die with a cluster.
+func InCluster(kind string) bool { return kind == schema.Cluster || kind == schema.NodePool }
+
+// Attachment reports whether a kind is a part of another resource. It has no
+// existence of its own: creating and deleting it are updates of its owner.
+func Attachment(kind string) bool {
+	return kind == schema.PoolHealthCheck || kind == schema.TargetPoolMembers || kind == schema.ProjectIAMMember
+}
+
+// ServerID returns what tells a resource from an earlier one of its name. Node pools have nothing of the kind.
+func ServerID(live tree.Tree) string {
+	return tree.As[string](live, "id") + tree.As[string](live, "uniqueId")
+}
+
+// MembersID returns the ID of the members that a cluster has in a target pool.
+func MembersID(targetPool, clusterID string) string {
+	return targetPool + "/clusters/" + Location(clusterID) + "/" + path.Base(clusterID)
+}

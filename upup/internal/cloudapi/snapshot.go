@@ -1,0 +1,119 @@
+package cloudapi
+
+import (
+	"context"
+	"path"
+	"sync"
+
+	"k8s.io/klog/v2"
+
+	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// listFrom is how many resources of one collection make a list cheaper than
+// single reads. A list also brings what the run does not need, so it is not 2.
+const listFrom = 4
+
+// lookup finds a resource in a list. If ok is false, the list cannot tell.
+type lookup func(id string) (live tree.Tree, ok bool)
+
+type snapshot struct {
+	resources memo[tree.Tree]
+	lists     memo[[]tree.Tree]
+	// bulk holds the lists that stand in for single reads, by collection. It does not change once made.
+	bulk map[string]func() lookup
+
+	mu sync.Mutex
+	// users counts, by ID, the expected readers that have not yet called Release.
+	users map[string]int
+}
+
+// Ref names a resource that a plan is going to read.
+type Ref struct{ Kind, ID string }
+
+// Snapshot returns an API that asks for each thing once. Where many of the
+// expected resources share a collection, it starts to list that at once.
+func (a *API) Snapshot(ctx context.Context, expected []Ref) *API {
+	s := &snapshot{bulk: map[string]func() lookup{}, users: map[string]int{}}
+	view := &API{client: a.client, configs: a.configs, snapshot: s}
+	counts := map[string]int{}
+	for _, ref := range expected {
+		collection := bulkCollection(ref.Kind, ref.ID)
+		if s.users[ref.ID]++; s.users[ref.ID] > 1 || collection == "" {
+			continue
+		}
+		if counts[collection]++; counts[collection] == listFrom {
+			list := sync.OnceValue(func() lookup { return a.index(ctx, ref.Kind, collection) })
+			s.bulk[collection] = list
+			go list()
+		}
+	}
+	return view
+}
+
+// Release lets a snapshot drop resources that their expected reader is done with.
+func (a *API) Release(refs []Ref) {
+	s := a.snapshot
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, ref := range refs {
+		if s.users[ref.ID]--; s.users[ref.ID] == 0 {
+			s.resources.forget(ref.ID)
+		}
+	}
+}
+
+// bulkCollection returns the list that holds a resource, or "" if a list would not pay.
+func bulkCollection(kind, id string) string {
+	switch {
+	case kind == schema.Cluster:
+		return Prefix(id, 2) + "/locations/-/clusters"
+	case kind == schema.NodePool, kind == schema.ServiceAccount, collections[kind] == "":
+		return "" // Pools come with their cluster, and IAM's pages are small.
+	}
+	return path.Dir(id)
+}
+
+func (s *snapshot) listed(kind, id string) (tree.Tree, bool) {
+	if list := s.bulk[bulkCollection(kind, id)]; list != nil {
+		return list()(id)
+	}
+	return nil, false
+}
+
+// index lists a collection. If that fails, single reads take over, and report their own errors.
+func (a *API) index(ctx context.Context, kind, collection string) lookup {
+	index := a.indexCompute
+	if kind == schema.Cluster {
+		index = a.indexClusters
+	}
+	find, err := index(ctx, collection)
+	if err != nil {
+		klog.V(2).InfoS("Reading one by one", "collection", collection, "err", err)
+		return func(string) (tree.Tree, bool) { return nil, false }
+	}
+	return find
+}
+
+func (a *API) indexClusters(ctx context.Context, collection string) (lookup, error) {
+	clusters, complete, err := a.client.ListClusters(ctx, Project(collection))
+	return func(id string) (tree.Tree, bool) {
+		encoded, found := clusters[Location(id)+"/"+path.Base(id)]
+		if !found {
+			return nil, complete
+		}
+		live, err := gcp.DecodeCluster(encoded)
+		return live, err == nil
+	}, err
+}
+
+func (a *API) indexCompute(ctx context.Context, collection string) (lookup, error) {
+	items, err := a.list(ctx, collection)
+	byName := make(map[string]tree.Tree, len(items))
+	for _, item := range items {
+		byName[tree.As[string](item, "name")] = item
+	}
+	return func(id string) (tree.Tree, bool) { return tree.Clone(byName[path.Base(id)]), true }, err
+}

@@ -1,0 +1,282 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+)
+
+// origin is what a job knows of who created a resource that Find did not see.
+type origin int
+
+const (
+	// foreign: nothing that this run sent can have created it.
+	foreign origin = iota
+	// presumed: this run asked for it, but has no operation of its own to show for it.
+	presumed
+	// confirmed: this run's operation created it.
+	confirmed
+)
+
+// convergence is the state of one Converge. Its job's Observed and Changes
+// move on as the work does: they are what the next read is judged against.
+type convergence struct {
+	sender
+	// live is the latest read. Every request is built from it and carries its guard.
+	live tree.Tree
+	// fresh is set if nothing has been waited for since that read.
+	fresh  bool
+	origin origin
+	// taken is set once a creation has been told that the name is in use.
+	taken bool
+	// last is the update that succeeded just before the latest read, if one did.
+	last *route.Request
+}
+
+// Converge creates or updates a resource and returns it as it was last read.
+//
+// The first request is built from what Find observed, guard included. After
+// every write, whatever became of it, the resource is read again, the changes
+// are judged against it, and the next request is built from that read.
+func (a *Applier) Converge(ctx context.Context, job Job) (tree.Tree, error) {
+	c := &convergence{sender: sender{Applier: a, job: job}, live: job.Observed}
+	defer c.turn.leave()
+	if job.Included {
+		c.origin = presumed
+	}
+	if job.Included || a.planned.Pending != "" && job.ID == a.planned.ID {
+		if err := c.attach(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for c.live == nil || len(c.job.Changes) > 0 {
+		if err := c.step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return c.live, nil
+}
+
+// attach sees through what was under way when Find looked.
+func (c *convergence) attach(ctx context.Context) error {
+	if cloudapi.Status(c.live) == cloudapi.Reconciling {
+		if err := c.awaitOperations(ctx, c.job.ID, stateOf(c.live)); err != nil {
+			return err
+		}
+	}
+	return c.read(ctx)
+}
+
+// step makes one attempt at the next request, or reads in preparation for it.
+func (c *convergence) step(ctx context.Context) error {
+	request, err := c.next(ctx)
+	if err != nil {
+		return err
+	}
+	waited, err := c.queue(ctx, request)
+	if err != nil {
+		return err
+	}
+	// A guard may cover only part of a resource, which is not enough to fail on any change.
+	if c.live != nil && (request.Reread || c.terms.OnConflict == plan.Fail) && (waited || !c.fresh) {
+		return c.read(ctx)
+	}
+	op, err := c.send(ctx, request)
+	switch {
+	case c.live == nil:
+		return c.afterCreate(ctx, request, op, err)
+	case err == nil:
+		c.last = &request
+	case gcp.Classify(err) == gcp.NotFound:
+		// Either the resource is gone, which is a conflict, or something that it refers to is.
+		if readErr := c.read(ctx); readErr != nil || len(c.job.Changes) == 0 {
+			return readErr
+		}
+		return err
+	default:
+		if err := c.sitOut(ctx, request, err); err != nil {
+			return c.unlessOvertaken(ctx, request, err)
+		}
+	}
+	return c.read(ctx)
+}
+
+// unlessOvertaken returns the refusal of an unguarded call, unless another run
+// got there in the moment since our read, which is then the likely cause.
+func (c *convergence) unlessOvertaken(ctx context.Context, request route.Request, refusal error) error {
+	before := c.live
+	if request.Guard != plan.Unguarded || gcp.Classify(refusal) != gcp.Permanent || cloudapi.InCluster(c.job.Kind) {
+		return refusal
+	}
+	if err := c.read(ctx); err != nil || len(diff.Between(c.job.Kind, before, c.live)) > 0 {
+		return err
+	}
+	return refusal
+}
+
+func (c *convergence) next(ctx context.Context) (route.Request, error) {
+	if c.live == nil {
+		return c.job.Create(ctx)
+	}
+	requests, err := c.job.Update(ctx, c.live, c.job.Changes)
+	if err != nil {
+		return route.Request{}, err
+	}
+	if len(requests) == 0 {
+		return route.Request{}, fmt.Errorf("no call changes %s; plan again", c.job.Changes[0].Path)
+	}
+	request := requests[0]
+	// A resource that was made a moment ago has no workloads to disturb.
+	harmless := c.origin != foreign || c.planned.Action == plan.Replace
+	if consent := route.Needs(request.Step); consent != "" && !harmless && !slices.Contains(c.terms.Allow, consent) {
+		return request, fmt.Errorf("refused: as the resource is now, %s; plan again and add --%s", describeStep(request.Step), consent)
+	}
+	return request, nil
+}
+
+func (c *convergence) afterCreate(ctx context.Context, request route.Request, op *gcp.Operation, err error) error {
+	switch class := gcp.Classify(err); {
+	case err == nil:
+		c.origin = confirmed
+		// The record hears of it at once: a crash before that leaves the resource merely adopted.
+		if err := c.created(ctx, op.TargetID); err != nil {
+			return err
+		}
+	case class == gcp.AlreadyExists:
+		c.taken = true
+	default:
+		if err := c.sitOut(ctx, request, err); err != nil {
+			return err
+		}
+		if strings.HasSuffix(c.lost.Method, ".insert") {
+			return nil // The same requestId brings back the operation, and so the proof that it is ours.
+		}
+		if class == gcp.Unknown {
+			c.origin = presumed
+		}
+	}
+	return c.read(ctx)
+}
+
+func (c *convergence) created(ctx context.Context, serverID string) error {
+	if c.terms.Created == nil {
+		return nil
+	}
+	return c.terms.Created(ctx, c.job.ID, serverID)
+}
+
+// read asks the API for the resource, and keeps of the changes those that remain.
+func (c *convergence) read(ctx context.Context) error {
+	live, err := c.readSettled(ctx)
+	if err != nil {
+		return err
+	}
+	var remaining []plan.Change
+	halfMade := cloudapi.Status(c.job.Observed) == cloudapi.Provisioning && !c.terms.Saved
+	if live != nil && (c.job.Observed == nil && c.origin != foreign || halfMade) {
+		remaining, err = c.followUp(ctx, live)
+	} else {
+		remaining, err = c.judge(ctx, live)
+	}
+	if err != nil {
+		return err
+	}
+	c.job.Observed, c.job.Changes, c.live, c.fresh, c.last = live, remaining, live, true, nil
+	return nil
+}
+
+func (c *convergence) readSettled(ctx context.Context) (tree.Tree, error) {
+	for {
+		live, err := c.job.Read(ctx)
+		switch {
+		case err != nil:
+			return nil, err
+		case unsettled(live):
+			err = c.awaitOperations(ctx, c.job.ID, stateOf(live))
+		case live != nil || c.job.Observed != nil && !c.lagging() || c.job.Observed == nil && c.origin != confirmed && !c.taken:
+			return live, nil
+		case c.job.Kind == schema.ServiceAccount:
+			err = c.pause(ctx, "waiting for IAM to show the new account")
+		case c.taken:
+			c.taken = false
+			return nil, c.pause(ctx, "the name is in use, but the resource cannot be read yet")
+		default:
+			return nil, errors.New("its creation succeeded, but it does not exist: someone may have deleted it; plan again")
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// lagging reports whether a resource that was read once may still seem to be missing.
+func (c *convergence) lagging() bool {
+	return c.job.Kind == schema.ServiceAccount && c.origin != foreign
+}
+
+func (c *convergence) judge(ctx context.Context, live tree.Tree) ([]plan.Change, error) {
+	job := c.job
+	if c.last == nil || live == nil || sameResource(job.Observed, live) != nil {
+		return c.Judge(job, live)
+	}
+	job.Observed = live // What our own step changed, side effects included, is no outside change.
+	remaining, err := c.Judge(job, live)
+	if err != nil {
+		return nil, err
+	}
+	return remaining, c.verify(ctx, live, remaining)
+}
+
+// verify returns an error if the last step succeeded and yet left its fields as they were.
+func (c *convergence) verify(ctx context.Context, live tree.Tree, remaining []plan.Change) error {
+	var stuck []string
+	for _, change := range remaining {
+		before, now := diff.Get(c.job.Kind, c.live, change.Path), diff.Get(c.job.Kind, live, change.Path)
+		if slices.Contains(c.last.Paths, change.Path) && (!c.last.Partial || diff.Unchanged(c.job.Kind, change.Path, before, now)) {
+			stuck = append(stuck, fmt.Sprintf("%s is %s, not %s", change.Path, Show(now), Show(change.After)))
+		}
+	}
+	if stuck == nil {
+		return nil
+	}
+	// A value that is spread over several resources shows no progress until the last is written.
+	if next, err := c.job.Update(ctx, live, remaining); c.last.Partial && err == nil && len(next) > 0 && next[0].Call.Name != c.last.Call.Name {
+		return nil
+	}
+	return fmt.Errorf("%s succeeded, but the value did not take: %s; check that the service supports it here and that nothing else resets it",
+		c.last.Method, strings.Join(stuck, "; "))
+}
+
+// followUp returns what a new resource still lacks: the server ignores some settings at creation.
+func (c *convergence) followUp(ctx context.Context, live tree.Tree) ([]plan.Change, error) {
+	job := c.job
+	if !Writes(job.Lifecycle) {
+		return nil, nil
+	}
+	options := diff.Options{Exclusive: job.Exclusive}
+	for _, change := range job.Changes {
+		if change.Dropped {
+			options.Remove = append(options.Remove, change.Path)
+		}
+	}
+	changes, _ := diff.Compare(job.Kind, live, job.Settings, options)
+	// IAM has no request ids, so its proof is an account that is just as our lost request described it.
+	if job.Observed == nil && c.origin == presumed && len(changes) == 0 {
+		return nil, c.created(ctx, cloudapi.ServerID(live))
+	}
+	if c.origin == confirmed || c.terms.Book == nil || c.terms.OnConflict == plan.Overwrite {
+		return changes, nil
+	}
+	conflicts, err := c.terms.Book(ctx).Conflicts(job.Kind, job.ID, live, changes)
+	return changes, errors.Join(err, conflictError(conflicts))
+}

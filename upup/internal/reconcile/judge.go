@@ -1,0 +1,154 @@
+package reconcile
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+)
+
+// ConflictError stops a resource at changes that someone else made.
+type ConflictError struct{ Conflicts []plan.Conflict }
+
+func (e *ConflictError) Error() string {
+	lines := make([]string, len(e.Conflicts))
+	for i, c := range e.Conflicts {
+		lines[i] = fmt.Sprintf("%s: saw %s, found %s, wanted %s", c.Path, Show(c.Saw), Show(c.Found), Show(c.Wanted))
+	}
+	return "conflict with someone else's change: " + strings.Join(lines, "; ")
+}
+
+func conflictError(conflicts []plan.Conflict) error {
+	if len(conflicts) == 0 {
+		return nil
+	}
+	return &ConflictError{Conflicts: conflicts}
+}
+
+// Show returns a value as an error message quotes it.
+func Show(value any) string {
+	if value == nil {
+		return "unset"
+	}
+	text, _ := json.Marshal(value) // A tree holds nothing but JSON.
+	return string(text)
+}
+
+// Trial holds planned changes up against a newer read of their resource.
+type Trial struct {
+	Subject
+	// Observed is the read that the changes were planned on, or nil for a creation.
+	Observed   tree.Tree
+	Changes    []plan.Change
+	OnConflict plan.OnConflict
+	// Staged holds the paths that reach their value in more than one step.
+	Staged []string
+}
+
+// Judge returns the changes that are still to be made to live. If someone else
+// has changed what they touch, the error is a *ConflictError.
+func (t Trial) Judge(live tree.Tree) ([]plan.Change, error) {
+	switch {
+	case t.Observed == nil && live == nil:
+		return t.Changes, nil
+	case t.Observed == nil:
+		return t.judgeCreation(live)
+	case live == nil:
+		return nil, conflictError([]plan.Conflict{{Path: "name", Saw: t.Observed["name"], Wanted: t.Observed["name"]}})
+	}
+	if err := sameResource(t.Observed, live); err != nil {
+		return nil, err
+	}
+	var remaining []plan.Change
+	var conflicts []plan.Conflict
+	for _, change := range t.Changes {
+		now := diff.Get(t.Kind, live, change.Path)
+		switch {
+		case diff.Same(t.Kind, change.Path, change.After, now):
+		case t.untouched(change, now), t.OnConflict == plan.Overwrite && !change.Dropped:
+			remaining = append(remaining, change)
+		case t.OnConflict != plan.Overwrite:
+			conflicts = append(conflicts, plan.Conflict{Path: change.Path, Saw: change.Before, Found: now, Wanted: change.After})
+		}
+	}
+	if t.OnConflict == plan.Fail && len(remaining) > 0 {
+		conflicts = append(conflicts, t.outsideChanges(live)...)
+	}
+	return remaining, conflictError(conflicts)
+}
+
+// judgeCreation meets a resource that someone else made first. What it lacks can be added; what it has is theirs.
+func (t Trial) judgeCreation(live tree.Tree) ([]plan.Change, error) {
+	changes, _ := diff.Compare(t.Kind, live, t.Settings, diff.Options{Exclusive: t.Exclusive})
+	var conflicts []plan.Conflict
+	for _, change := range changes {
+		if t.OnConflict == plan.Fail || change.Before != nil && t.OnConflict != plan.Overwrite {
+			conflicts = append(conflicts, plan.Conflict{Path: change.Path, Found: change.Before, Wanted: change.After})
+		}
+	}
+	return changes, conflictError(conflicts)
+}
+
+// sameResource is a conflict if live has only its name in common with what was observed.
+func sameResource(observed, live tree.Tree) error {
+	if saw, found := cloudapi.ServerID(observed), cloudapi.ServerID(live); saw != found {
+		return conflictError([]plan.Conflict{{Path: "id", Saw: saw, Found: found, Wanted: saw}})
+	}
+	return nil
+}
+
+// untouched reports whether a value is as it was seen, or on its way to ours.
+func (t Trial) untouched(change plan.Change, now any) bool {
+	if diff.Unchanged(t.Kind, change.Path, change.Before, now) {
+		return true
+	}
+	path, _ := tree.ParsePath(change.Path) // A path that does not parse has no field, so it is no floor.
+	if field := schema.Of(t.Kind).At(path); field != nil && field.Form == schema.Floor {
+		return true // GKE upgrades by itself, and raising a version undoes nobody's upgrade.
+	}
+	if !slices.Contains(t.Staged, change.Path) {
+		return false
+	}
+	// A staged value is either removed and then added, or widened and then narrowed.
+	both, _ := tree.Clone(change.Before).([]any)
+	after, _ := change.After.([]any)
+	for _, element := range after {
+		if !slices.ContainsFunc(both, func(v any) bool { return tree.Equal(v, element) }) {
+			both = append(both, element)
+		}
+	}
+	return now == nil || both != nil && diff.Unchanged(t.Kind, change.Path, both, now)
+}
+
+// outsideChanges returns what differs from the observation in fields that the plan does not touch.
+func (t Trial) outsideChanges(live tree.Tree) []plan.Conflict {
+	var done []plan.Change
+	for _, change := range t.Changes {
+		done = append(done, plan.Change{Path: change.Path, After: diff.Get(t.Kind, live, change.Path)})
+	}
+	var conflicts []plan.Conflict
+	for _, change := range diff.Between(t.Kind, diff.Apply(t.Kind, t.Observed, done), live) {
+		conflicts = append(conflicts, plan.Conflict{Path: change.Path, Saw: change.Before, Found: change.After, Wanted: change.Before})
+	}
+	return conflicts
+}
+
+// Staged returns the paths that more than one of the steps carries.
+func Staged(steps []plan.Step) []string {
+	var seen, staged []string
+	for _, step := range steps {
+		for _, path := range step.Paths {
+			if slices.Contains(seen, path) {
+				staged = append(staged, path)
+			}
+			seen = append(seen, path)
+		}
+	}
+	return staged
+}

@@ -1,0 +1,174 @@
+// Package reconcile decides what to do with one resource, and does it without
+// losing anyone's change. It is the same for every kind; a Driver supplies the calls.
+package reconcile
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/kops/upup/pkg/fi"
+
+	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/claims"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+)
+
+// Subject is a resource as it is declared.
+type Subject struct {
+	Kind, ID  string
+	Lifecycle fi.Lifecycle
+	Settings  tree.Tree
+	Exclusive []string
+}
+
+// Writes reports whether a lifecycle lets a task change the cloud.
+func Writes(lifecycle fi.Lifecycle) bool {
+	return lifecycle == fi.LifecycleSync || lifecycle == fi.LifecycleWarnIfInsufficientAccess
+}
+
+// NewResource returns the plan of a resource before anything is known of it.
+func NewResource(kind, name, id string) *plan.Resource {
+	return &plan.Resource{Kind: kind, Name: name, ID: id, Action: plan.None}
+}
+
+// Policy is what a run's flags and records mean for planning.
+type Policy struct {
+	Book       *claims.Book
+	OnConflict plan.OnConflict
+	// ReplaceBroken plans the replacement of a pool that is in the state ERROR.
+	ReplaceBroken bool
+	Leftovers     Disposal
+	// Declarer names the manager of another manifest of this run that declares a resource, or returns "".
+	Declarer func(id string) string
+}
+
+// Planner plans one resource.
+type Planner struct {
+	resource *plan.Resource
+	policy   Policy
+}
+
+// NewPlanner returns a planner that fills in r.
+func NewPlanner(r *plan.Resource, policy Policy) *Planner {
+	return &Planner{resource: r, policy: policy}
+}
+
+// Resource returns the plan so far.
+func (p *Planner) Resource() *plan.Resource { return p.resource }
+
+// Plan compares the live resource, which is nil if there is none, with its declaration.
+func (p *Planner) Plan(s Subject, live tree.Tree) error {
+	r := p.resource
+	r.Observed = live
+	if r.Leftover {
+		return p.planLeftover(live)
+	}
+	if err := p.planState(s, live); err != nil {
+		return err
+	}
+	if !Writes(s.Lifecycle) {
+		return p.validate(s, live)
+	}
+	if err := p.planChanges(s, live); err != nil {
+		return err
+	}
+	switch {
+	case live == nil, len(r.Changes) > 0 && cloudapi.Attachment(s.Kind) && len(diff.Leaves(s.Kind, live)) == 0:
+		r.Action = plan.Create
+	case p.policy.ReplaceBroken && s.Kind == schema.NodePool && cloudapi.Status(live) == cloudapi.Broken:
+		r.Action = plan.Replace
+	case len(r.Changes) > 0:
+		r.Action = plan.Update
+	}
+	return nil
+}
+
+// planState notes an error state, and work under way that an apply must see through.
+func (p *Planner) planState(s Subject, live tree.Tree) error {
+	if !cloudapi.InCluster(s.Kind) {
+		return nil
+	}
+	r := p.resource
+	r.Unhealthy = cloudapi.Unhealthy(live)
+	switch cloudapi.Status(live) {
+	case cloudapi.Stopping:
+		return errors.New("it is being deleted; run again once it is gone")
+	case cloudapi.Provisioning:
+		r.Pending = "it is still being created"
+	case cloudapi.Reconciling:
+		// GKE's own maintenance is no difference. Only an update of ours is worth waiting for.
+		held, err := p.policy.Book.Held(s.ID)
+		if claims.Unconfirmed(held) {
+			r.Pending = "an update from an earlier run is still under way"
+		}
+		return err
+	}
+	return nil
+}
+
+func (p *Planner) planChanges(s Subject, live tree.Tree) error {
+	r, book := p.resource, p.policy.Book
+	if s.Lifecycle != fi.LifecycleSync {
+		r.Changes, r.Kept = diff.Compare(s.Kind, live, s.Settings, diff.Options{Exclusive: s.Exclusive})
+	} else if err := p.compareWithClaims(s, live); err != nil {
+		return err
+	}
+	if p.policy.OnConflict == plan.Overwrite {
+		return nil
+	}
+	var err error
+	r.Conflicts, err = book.Conflicts(s.Kind, s.ID, live, r.Changes)
+	return err
+}
+
+func (p *Planner) compareWithClaims(s Subject, live tree.Tree) error {
+	r, book := p.resource, p.policy.Book
+	held, err := book.Held(s.ID)
+	if err != nil {
+		return err
+	}
+	dropped, err := book.Drop(s.Kind, s.ID, s.Settings, live)
+	if err != nil {
+		return err
+	}
+	r.Released = dropped.Released
+	r.Changes, r.Kept = diff.Compare(s.Kind, live, s.Settings, diff.Options{Exclusive: s.Exclusive, Remove: dropped.Remove})
+	for i := range r.Changes {
+		change := &r.Changes[i]
+		change.Dropped = slices.Contains(dropped.Remove, change.Path)
+		change.Drift = live != nil && claims.Drifted(held, *change)
+		delete(dropped.Stays, change.Path)
+	}
+	r.Notes = append(r.Notes, slices.Sorted(maps.Values(dropped.Stays))...)
+	if live == nil && held != nil && held.Created {
+		r.Notes = append(r.Notes, "this manager created it, and it was deleted outside gkeup")
+	}
+	return nil
+}
+
+// validate serves the lifecycles that only look.
+func (p *Planner) validate(s Subject, live tree.Tree) error {
+	problem := "it does not exist"
+	if live != nil {
+		changes, _ := diff.Compare(s.Kind, live, s.Settings, diff.Options{Exclusive: s.Exclusive})
+		if len(changes) == 0 {
+			return nil
+		}
+		differences := make([]string, len(changes))
+		for i, change := range changes {
+			differences[i] = fmt.Sprintf("%s is %s, not %s", change.Path, Show(change.Before), Show(change.After))
+		}
+		problem = strings.Join(differences, "; ")
+	}
+	if s.Lifecycle == fi.LifecycleExistsAndWarnIfChanges {
+		p.resource.Warnings = append(p.resource.Warnings, fmt.Sprintf("%s (lifecycle %s)", problem, s.Lifecycle))
+		return nil
+	}
+	return fmt.Errorf("%s, and its lifecycle is %s: correct the manifest, or ask the resource's owner to make it so", problem, s.Lifecycle)
+}

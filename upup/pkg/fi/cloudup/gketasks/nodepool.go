@@ -1,0 +1,220 @@
+package gketasks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"k8s.io/kops/upup/pkg/fi"
+
+	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
+	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
+)
+
+// NodePool is a node pool of a GKE cluster.
+type NodePool struct {
+	delta.Resource
+	// Cluster is the task of the pool's cluster. It is nil for a pool that left the manifest.
+	Cluster *Cluster `json:"-"`
+}
+
+// Find reads the pool and its etag, as they will be once the cluster's task is
+// done. In the middle of a replacement, the stand-in speaks for a pool that is gone.
+func (e *NodePool) Find(c *fi.CloudupContext) (*NodePool, error) {
+	a, err := find(c, e)
+	if err != nil || e.Cluster == nil {
+		return a, err
+	}
+	cluster, err := apiOf(c).Get(c.Context(), schema.Cluster, e.Cluster.ID)
+	if err != nil {
+		return nil, err
+	}
+	live := settingsOf(a)
+	if standIn := e.standInOf(cluster); standIn != nil && (live == nil || cloudapi.Status(live) == cloudapi.Stopping) {
+		if live, err = e.sized(c.Context(), apiOf(c), e.unmarked(standIn)); err != nil {
+			return nil, err
+		}
+	}
+	return delta.Found(e, e.relocated(live, cluster)), nil
+}
+
+// Run implements fi.CloudupTask.
+func (e *NodePool) Run(c *fi.CloudupContext) error { return delta.Run(c, e) }
+
+// CheckChanges refuses to change a pool that GKE manages.
+func (*NodePool) CheckChanges(a, _, _ *NodePool) error {
+	if live := settingsOf(a); tree.As[bool](live, "autoscaling", "autoprovisioned") || tree.As[bool](live, "autopilotConfig", "enabled") {
+		return errors.New("GKE provisions this pool itself and would undo any change; remove it from spec.nodePools")
+	}
+	return nil
+}
+
+// RenderGCE makes the changes. The first update carries the etag in a.
+func (*NodePool) RenderGCE(c *fi.CloudupContext, t *gke.APITarget, a, e, changes *NodePool) error {
+	job, applier := jobOf(c, a, e, changes), (*reconcile.Applier)(t)
+	planned := applier.Planned()
+	if planned.Action == plan.Replace {
+		return (&replacement{pool: e, api: apiOf(c), applier: applier, job: job}).run(c.Context())
+	}
+	job.Included = planned.Action == plan.Create && len(planned.Steps) == 0
+	return run(c, t, job)
+}
+
+// RenderTerraform adds the pool to a module.
+func (*NodePool) RenderTerraform(t *gke.TerraformTarget, a, e, changes *NodePool) error {
+	return addTerraform(t, terraformOf(a, e, changes))
+}
+
+// Describe implements delta.Describer.
+func (e *NodePool) Describe(c *fi.CloudupContext, r *plan.Resource) error {
+	ctx, api := c.Context(), apiOf(c)
+	if r.Leftover {
+		return describe(ctx, e.driver(api), r)
+	}
+	cluster, err := api.Get(ctx, schema.Cluster, cloudapi.ClusterOf(e.ID))
+	switch {
+	case err != nil:
+		return err
+	case cluster == nil && e.Cluster != nil && reconcile.Writes(e.Cluster.Lifecycle):
+		r.Notes = append(r.Notes, "it is created with the cluster, in the same request")
+		return nil
+	case cluster == nil:
+		return errors.New("its cluster does not exist, and this run does not create it")
+	case r.Observed == nil && tree.As[bool](cluster, "autopilot", "enabled"):
+		return errors.New("an Autopilot cluster makes its own node pools; remove it from spec.nodePools")
+	}
+	if markReplacement(r) || r.Action == plan.Replace || e.standInOf(cluster) != nil {
+		return e.describeReplacement(ctx, api, cluster, r)
+	}
+	return describe(ctx, e.planningDriver(api), r)
+}
+
+func (e *NodePool) driver(api *cloudapi.API) reconcile.Driver {
+	return e.driverFor(api, func(ctx context.Context, _ tree.Tree, changes []plan.Change) (route.Context, error) {
+		return e.surroundings(ctx, api, changes)
+	})
+}
+
+// planningDriver sees the control plane as this run will leave it, and counts the nodes that a step disturbs.
+func (e *NodePool) planningDriver(api *cloudapi.API) reconcile.Driver {
+	return e.driverFor(api, func(ctx context.Context, live tree.Tree, changes []plan.Change) (route.Context, error) {
+		with, err := e.surroundings(ctx, api, changes)
+		if err != nil {
+			return with, err
+		}
+		if with.Cluster, err = e.Cluster.upgraded(ctx, api, with.Cluster); err != nil || live == nil {
+			return with, err
+		}
+		requests, err := route.Update(e.Kind, e.ID, live, changes, with)
+		if slices.ContainsFunc(requests, func(r route.Request) bool { return route.Needs(r.Step) != "" }) {
+			groups, _ := api.Groups(ctx, live) // The count only informs, so one who may not read it goes without.
+			for _, group := range groups {
+				with.Nodes += group.Size
+			}
+		}
+		return with, err
+	})
+}
+
+func (e *NodePool) driverFor(api *cloudapi.API, around func(context.Context, tree.Tree, []plan.Change) (route.Context, error)) reconcile.Driver {
+	return reconcile.Driver{
+		Read: func(ctx context.Context) (tree.Tree, error) {
+			live, err := api.Get(ctx, e.Kind, e.ID)
+			if err != nil {
+				return nil, err
+			}
+			return e.sized(ctx, api, live)
+		},
+		Create: func(ctx context.Context) (route.Request, error) {
+			changes, _ := diff.Compare(e.Kind, nil, e.Settings, diff.Options{})
+			with, err := around(ctx, nil, changes)
+			if err != nil {
+				return route.Request{}, err
+			}
+			return route.CreatePool(e.ID, e.Settings, with)
+		},
+		Update: func(ctx context.Context, live tree.Tree, changes []plan.Change) ([]route.Request, error) {
+			resizes := slices.ContainsFunc(changes, func(change plan.Change) bool { return change.Path == "nodeCount" })
+			if resizes && tree.As[bool](diff.Apply(e.Kind, live, changes), "autoscaling", "enabled") {
+				return nil, errors.New("nodeCount: someone turned autoscaling on, and an autoscaled pool is never resized; plan again")
+			}
+			with, err := around(ctx, live, changes)
+			if err != nil {
+				return nil, err
+			}
+			return route.Update(e.Kind, e.ID, live, changes, with)
+		},
+		Passing: awaitsAccount(e.After),
+	}
+}
+
+// surroundings reads what the changes need to know besides the pool.
+func (e *NodePool) surroundings(ctx context.Context, api *cloudapi.API, changes []plan.Change) (with route.Context, err error) {
+	if route.NeedsCluster(e.Kind, changes) {
+		if with.Cluster, err = api.Get(ctx, schema.Cluster, cloudapi.ClusterOf(e.ID)); err != nil {
+			return with, err
+		}
+	}
+	if route.NeedsServerConfig(e.Kind, changes) {
+		with.ServerConfig, err = api.ServerConfig(ctx, e.ID)
+	}
+	return with, err
+}
+
+// sized adds nodeCount to a live pool, if it is declared. GKE keeps no such
+// field. Where zones differ, it is the largest size that is not the declared one.
+func (e *NodePool) sized(ctx context.Context, api *cloudapi.API, live tree.Tree) (tree.Tree, error) {
+	declared, ok := e.Settings["nodeCount"].(float64)
+	if !ok || live == nil {
+		return live, nil
+	}
+	groups, err := api.Groups(ctx, live)
+	if err != nil {
+		return nil, fmt.Errorf("nodeCount: %w", err)
+	}
+	var sizes []float64
+	for _, group := range groups {
+		if size := float64(group.Size); size != declared {
+			sizes = append(sizes, size)
+		}
+	}
+	live = maps.Clone(live)
+	if live["nodeCount"] = declared; sizes != nil {
+		live["nodeCount"] = slices.Max(sizes)
+	}
+	return live, nil
+}
+
+// relocated returns a live pool in the zones that the cluster's task is going to move every pool to.
+func (e *NodePool) relocated(live, cluster tree.Tree) tree.Tree {
+	changes := e.Cluster.pending(cluster, "locations")
+	if live == nil || len(changes) == 0 {
+		return live
+	}
+	live = maps.Clone(live)
+	live["locations"] = changes[0].After
+	return live
+}
+
+// gainsZone reports whether this run gives the pool an instance group that it does not have now.
+func (e *NodePool) gainsZone(cluster tree.Tree) bool {
+	live := cloudapi.Pool(cluster, path.Base(e.ID))
+	moved := tree.List[string](e.relocated(live, cluster), "locations")
+	final := tree.List[string](e.Settings, "locations")
+	if final == nil || !reconcile.Writes(e.Lifecycle) {
+		final = moved
+	}
+	return slices.ContainsFunc(final, func(zone string) bool {
+		return !slices.Contains(moved, zone) || !slices.Contains(tree.List[string](live, "locations"), zone)
+	})
+}

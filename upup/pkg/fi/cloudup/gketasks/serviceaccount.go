@@ -1,0 +1,69 @@
+package gketasks
+
+import (
+	"context"
+	"path"
+
+	"k8s.io/kops/upup/pkg/fi"
+
+	"github.com/gkeup/gkeup/internal/retry"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
+	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
+)
+
+// ServiceAccount is an IAM service account. ProjectIAMMember gives it its roles.
+type ServiceAccount struct{ delta.Resource }
+
+// Find reads the resource.
+func (e *ServiceAccount) Find(c *fi.CloudupContext) (*ServiceAccount, error) { return find(c, e) }
+
+// Run implements fi.CloudupTask.
+func (e *ServiceAccount) Run(c *fi.CloudupContext) error { return delta.Run(c, e) }
+
+// CheckChanges refuses what no call can change.
+func (*ServiceAccount) CheckChanges(a, _, changes *ServiceAccount) error {
+	return checkRoutes(a, changes)
+}
+
+// RenderGCE makes the changes, and waits until IAM reliably shows a new account.
+func (*ServiceAccount) RenderGCE(c *fi.CloudupContext, t *gke.APITarget, a, e, changes *ServiceAccount) error {
+	job := jobOf(c, a, e, changes)
+	if err := run(c, t, job); err != nil || a != nil {
+		return err
+	}
+	return awaitVisible(c.Context(), job.Driver)
+}
+
+// RenderTerraform adds the resource to a module.
+func (*ServiceAccount) RenderTerraform(t *gke.TerraformTarget, a, e, changes *ServiceAccount) error {
+	return addTerraform(t, terraformOf(a, e, changes))
+}
+
+// Describe implements delta.Describer.
+func (e *ServiceAccount) Describe(c *fi.CloudupContext, r *plan.Resource) error {
+	return describe(c.Context(), e.driver(apiOf(c)), r)
+}
+
+func (e *ServiceAccount) driver(api *cloudapi.API) reconcile.Driver {
+	return standardDriver(api, &e.Resource)
+}
+
+func (e *ServiceAccount) email() string { return path.Base(e.ID) }
+
+// awaitVisible waits for several good reads in a row, since IAM's replicas learn of an account one by one.
+func awaitVisible(ctx context.Context, driver reconcile.Driver) error {
+	var backoff retry.Backoff
+	for good := 1; good < 3; good++ {
+		live, err := driver.Read(ctx)
+		if live == nil && err == nil {
+			good, err = -1, backoff.Wait(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,170 @@
+package gketasks
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/kops/upup/pkg/fi"
+
+	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
+	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
+)
+
+// TargetPoolMembers puts the node pools of one cluster in a target pool,
+// by naming the target pool in each of their instance groups.
+type TargetPoolMembers struct{ delta.Resource }
+
+// Find reads which pools are members. One that this run takes to a new zone
+// counts as none, since its instance group there starts outside the target pool.
+func (e *TargetPoolMembers) Find(c *fi.CloudupContext) (*TargetPoolMembers, error) {
+	a, err := find(c, e)
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := apiOf(c).Get(c.Context(), schema.Cluster, e.clusterID())
+	members := tree.List[string](a.Settings, "nodePools")
+	for _, task := range e.After {
+		if pool, ok := task.(*NodePool); ok && pool.gainsZone(cluster) {
+			members = slices.DeleteFunc(members, func(name string) bool { return name == pool.Name })
+		}
+	}
+	a.Settings["nodePools"] = tree.ListOf(members...)
+	return a, err
+}
+
+// Run implements fi.CloudupTask.
+func (e *TargetPoolMembers) Run(c *fi.CloudupContext) error { return delta.Run(c, e) }
+
+// CheckChanges refuses a target pool that the cluster's nodes cannot join.
+func (*TargetPoolMembers) CheckChanges(_, e, _ *TargetPoolMembers) error {
+	if region := cloudapi.Region(cloudapi.Location(e.clusterID())); region != cloudapi.Location(e.ID) {
+		return fmt.Errorf("nodePools: the cluster's nodes are in %s, so their target pool must be too; remove its region", region)
+	}
+	return nil
+}
+
+// RenderGCE makes the changes.
+func (*TargetPoolMembers) RenderGCE(c *fi.CloudupContext, t *gke.APITarget, a, e, changes *TargetPoolMembers) error {
+	job := jobOf(c, a, e, changes)
+	// Earlier tasks may have made or replaced the groups, so what Find saw says too little of them.
+	live, err := job.Read(c.Context())
+	if err != nil {
+		return err
+	}
+	job.Observed = live
+	if job.Changes, err = (*reconcile.Applier)(t).Judge(job, live); err != nil {
+		return err
+	}
+	return run(c, t, job)
+}
+
+// RenderTerraform adds the resource to a module.
+func (*TargetPoolMembers) RenderTerraform(t *gke.TerraformTarget, a, e, changes *TargetPoolMembers) error {
+	return addTerraform(t, terraformOf(a, e, changes))
+}
+
+// Describe gives one step for each pool, since a new pool's groups are not known yet.
+func (e *TargetPoolMembers) Describe(_ *fi.CloudupContext, r *plan.Resource) error {
+	for _, change := range r.Changes {
+		r.Steps = append(r.Steps, membershipStep(change, "in each zone"))
+	}
+	return nil
+}
+
+const setTargetPools = "instanceGroupManagers.setTargetPools"
+
+// membersOf returns the task for the members that a cluster has in a target pool.
+func membersOf(targetPool, clusterID string, pools ...string) *TargetPoolMembers {
+	return &TargetPoolMembers{delta.Resource{
+		Kind: schema.TargetPoolMembers, ID: cloudapi.MembersID(targetPool, clusterID), Lifecycle: fi.LifecycleSync,
+		Settings: tree.Tree{"nodePools": tree.ListOf(pools...)},
+	}}
+}
+
+func (e *TargetPoolMembers) targetPoolID() string { return cloudapi.Prefix(e.ID, 6) }
+
+func (e *TargetPoolMembers) clusterID() string {
+	return cloudapi.ClusterID(cloudapi.Project(e.ID), path.Base(path.Dir(e.ID)), path.Base(e.ID))
+}
+
+func (e *TargetPoolMembers) driver(api *cloudapi.API) reconcile.Driver {
+	return reconcile.Driver{
+		Read:   func(ctx context.Context) (tree.Tree, error) { return e.read(ctx, api) },
+		Update: e.requests,
+	}
+}
+
+func (e *TargetPoolMembers) read(ctx context.Context, api *cloudapi.API) (tree.Tree, error) {
+	cluster, err := api.Get(ctx, schema.Cluster, e.clusterID())
+	if err != nil {
+		return nil, err
+	}
+	groups, err := api.Groups(ctx, tree.List[tree.Tree](cluster, "nodePools")...)
+	inside, outside := map[string]bool{}, map[string]bool{}
+	var observed []tree.Tree
+	for _, group := range groups {
+		if slices.Contains(group.TargetPools, e.targetPoolID()) {
+			inside[group.Pool] = true
+		} else {
+			outside[group.Pool] = true
+		}
+		observed = append(observed, tree.Tree{
+			"id": group.ID, "pool": group.Pool, "fingerprint": group.Fingerprint, "targetPools": tree.ListOf(group.TargetPools...),
+		})
+	}
+	// A pool that is only partly inside is still to be added if it is declared, and still to be removed if not.
+	for _, name := range tree.List[string](e.Settings, "nodePools") {
+		if outside[name] {
+			delete(inside, name)
+		}
+	}
+	return tree.Tree{"nodePools": tree.ListOf(slices.Sorted(maps.Keys(inside))...), "groups": tree.ListOf(observed...)}, err
+}
+
+// requests returns one request for each instance group that must join or leave.
+func (e *TargetPoolMembers) requests(_ context.Context, live tree.Tree, changes []plan.Change) ([]route.Request, error) {
+	var requests []route.Request
+	for _, change := range changes {
+		start, join := len(requests), change.After != nil
+		for _, group := range tree.List[tree.Tree](live, "groups") {
+			id, pools := tree.As[string](group, "id"), tree.List[string](group, "targetPools")
+			if group["pool"] != entryOf(change) || slices.Contains(pools, e.targetPoolID()) == join {
+				continue
+			}
+			if pools = slices.DeleteFunc(pools, func(p string) bool { return p == e.targetPoolID() }); join {
+				pools = append(pools, e.targetPoolID())
+			}
+			requests = append(requests, route.Request{
+				Step: membershipStep(change, "in "+cloudapi.Location(id)), Partial: true,
+				Call: gcp.Call{Method: setTargetPools, Name: id, Body: tree.Tree{"targetPools": tree.ListOf(pools...), "fingerprint": group["fingerprint"]}},
+			})
+		}
+		if len(requests) == start {
+			return nil, fmt.Errorf("%s: node pool %q has no instance groups; check that it exists", change.Path, entryOf(change))
+		}
+		requests[len(requests)-1].Partial = false
+	}
+	return requests, nil
+}
+
+func membershipStep(change plan.Change, where string) plan.Step {
+	verb := "adds"
+	if change.After == nil {
+		verb = "removes"
+	}
+	return plan.Step{
+		Method: setTargetPools, Guard: "fingerprint", Effect: plan.InPlace, Paths: []string{change.Path},
+		Detail: strings.Join([]string{verb, "the nodes of", entryOf(change), where}, " "),
+	}
+}
