@@ -2,6 +2,8 @@ package manifest_test
 
 import (
 	"encoding/json"
+	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -9,6 +11,7 @@ import (
 
 	"github.com/gkeup/gkeup/models"
 	"github.com/gkeup/gkeup/pkg/manifest"
+	"github.com/gkeup/gkeup/pkg/tree"
 )
 
 func TestEditChangesNothingElse(t *testing.T) {
@@ -63,5 +66,27 @@ func TestEditRefuses(t *testing.T) {
 	} {
 		_, err := manifest.Edit("f.yaml", data, assignment)
 		wantProblems(t, err, want)
+	}
+}
+
+// Any text must come back from Edit, and from each stored form, as it went in.
+func TestTextStaysText(t *testing.T) {
+	pieces := []string{"a", " ", "\n", "\t", "\r", "#", ": ", "-", "---", "'", `"`, `\`, "|", "~", "null", "<<", "1", ".", "é", "“", "\u00a0", "\u2028", "\ufeff", "\x1b", "😀"}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 1500 {
+		var text string
+		for range random.IntN(5) {
+			text += pieces[random.IntN(len(pieces))]
+		}
+		assignment := fmt.Sprintf(`nodePools["p"].config.metadata[%q]=%[1]q`, text)
+		data, err := manifest.Edit("f.yaml", []byte(cluster("a")+"  nodePools:\n    - name: p\n\n  # next\n  manager: m\n"), assignment)
+		if err != nil {
+			t.Fatalf("%q: %v", text, err)
+		}
+		d := parse(t, string(data))
+		if got := tree.Get(d.Entries[1].Settings, "config", "metadata", text); got != text {
+			t.Fatalf("%q became %q", text, got)
+		}
+		checkRoundTrips(t, d)
 	}
 }
