@@ -25,7 +25,7 @@ The **effect** is the worst that a change can do, and any but ` + "`in-place`" +
 Where Google does not say whether an update of a pool recreates its nodes, gkeup assumes that it does.
 
 The counts are of leaves in the API's schema, a list or a map being one. A test takes the updatable
-leaves through set, change and clear against the sandbox, and lists with reasons the few that it cannot.
+leaves through set, change and clear against the sandbox, and lists with reasons the four that it leaves out.
 None of this has run against Google Cloud.
 
 | Kind | Updatable | Create-only | Second spellings |

@@ -35,6 +35,9 @@ func (b *batch) stage() stage {
 	if b.rows[0].call == setNetworkPolicy && !tree.As[bool](b.after, "networkPolicy", "enabled") {
 		return first
 	}
+	if b.rows[0].path == "releaseChannel" && b.bridge() != "" {
+		return regular
+	}
 	return b.rows[0].stage
 }
 

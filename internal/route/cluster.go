@@ -74,6 +74,8 @@ func clusterRows() []row {
 		{path: "monitoringService", call: u, field: "desiredMonitoringService", stage: early, group: "services", steps: serviceSteps},
 		{path: "loggingConfig", call: u, field: "desiredLoggingConfig", group: "observability"},
 		{path: "monitoringConfig", call: u, field: "desiredMonitoringConfig", group: "observability"},
+		{path: "controlPlaneEndpointsConfig", call: u, field: "desiredControlPlaneEndpointsConfig", steps: endpointSteps},
+		{path: "databaseEncryption", call: u, field: "desiredDatabaseEncryption", steps: encryptionSteps},
 		{path: "enableK8sBetaApis", call: u, field: "desiredK8sBetaApis", steps: betaAPISteps, oneWay: betaAPIsStay,
 			note: "An API cannot be turned off again."},
 		{path: "enterpriseConfig.desiredTier", call: u, field: "desiredEnterpriseConfig.desiredTier"},
@@ -113,7 +115,8 @@ func clusterRows() []row {
 		{path: "networkPolicy", call: setNetworkPolicy, field: "networkPolicy", effect: recreates, stage: late, steps: networkPolicySteps,
 			note: "Needs " + policyAddon + ".disabled: false."},
 		// A new exclusion or window must not hold back an upgrade of the same plan.
-		{path: "maintenancePolicy", call: setMaintenancePolicy, field: "maintenancePolicy", stage: last},
+		{path: "maintenancePolicy", call: setMaintenancePolicy, field: "maintenancePolicy", stage: last, steps: maintenanceSteps,
+			note: `A window is removed by declaring its startTime, if it is daily, or its recurrence as "".`},
 	},
 		fixed("", `name description network subnetwork clusterIpv4Cidr initialClusterVersion confidentialNodes defaultMaxPodsConstraint
 			enableKubernetesAlpha alphaClusterFeatureGates enableTpu scheduleUpgradeConfig autopilot.enabled
@@ -146,6 +149,34 @@ func networkPolicySteps(b *batch) ([]Request, error) {
 		}
 		if policy["provider"] == nil {
 			policy["provider"] = "CALICO" // There is no other.
+		}
+	}
+	return []Request{b.whole()}, nil
+}
+
+// endpointSteps points out networks that are listed in vain. Enforcing them unasked could lock everyone else out.
+func endpointSteps(b *batch) ([]Request, error) {
+	r := b.whole()
+	networks := tree.As[tree.Tree](b.after, keys(authorizedNetworks)...)
+	if b.touches(authorizedNetworks+".cidrBlocks") && networks["enabled"] != true && len(tree.As[[]any](networks, "cidrBlocks")) > 0 {
+		r.Detail = "the networks have no effect until authorizedNetworksConfig.enabled is true"
+	}
+	return []Request{r}, nil
+}
+
+func encryptionSteps(b *batch) ([]Request, error) {
+	if tree.As[string](b.after, "databaseEncryption", "keyName") != "" && b.value(b.after, "databaseEncryption.state") == "DECRYPTED" {
+		return nil, refuse("databaseEncryption.keyName", "GKE keeps no key for a cluster that is not encrypted; also declare databaseEncryption.state: ENCRYPTED")
+	}
+	return []Request{b.whole()}, nil
+}
+
+// maintenanceSteps removes a window whose schedule is emptied, since a manifest has no other way to say "none".
+func maintenanceSteps(b *batch) ([]Request, error) {
+	windows := tree.As[tree.Tree](b.after, "maintenancePolicy", "window")
+	for name, schedule := range map[string]string{"dailyMaintenanceWindow": "startTime", "recurringWindow": "recurrence", "recurringMaintenanceWindow": "recurrence"} {
+		if tree.Get(windows, name, schedule) == "" {
+			delete(windows, name)
 		}
 	}
 	return []Request{b.whole()}, nil

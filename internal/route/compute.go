@@ -70,7 +70,7 @@ func routerRows() []row {
 }
 
 func firewallRows() []row {
-	p := row{call: patch("firewalls", ""), group: "patch"}
+	p := row{call: patch("firewalls", ""), group: "patch", steps: firewallSteps}
 	action := p
 	action.oneWay, action.note = keepsAction, "A rule cannot go from allowing to denying, or back."
 	return slices.Concat(
@@ -114,7 +114,8 @@ var (
 func targetPoolRows() []row {
 	return append(fixed("", "name description failoverRatio sessionAffinity"),
 		row{path: "instances", call: addInstance, field: "instances", steps: instanceSteps, note: "Removed by " + removeInstance.method + "."},
-		row{path: "backupPool", call: &call{method: "targetPools.setBackup"}, field: "target"},
+		row{path: "backupPool", call: &call{method: "targetPools.setBackup"}, field: "target", oneWay: onlyCleared,
+			note: "Can be cleared, but set only at creation."},
 		row{path: "healthChecks", call: addHealthCheck, field: "healthChecks", attached: true, note: "The old check goes first, by " + removeHealthCheck.method + "."},
 		row{path: "nodePools", call: &call{method: "instanceGroupManagers.setTargetPools", guard: "fingerprint"}, field: "targetPools", attached: true},
 	)
@@ -154,6 +155,29 @@ func keepsAction(live tree.Tree, change plan.Change) string {
 		return "a rule cannot go from allowing to denying, or back"
 	}
 	return ""
+}
+
+// onlyCleared is for backupPool. To set one, setBackup needs the failover ratio as a query parameter, which a gcp.Call does not carry.
+func onlyCleared(_ tree.Tree, change plan.Change) string {
+	if backup, _ := change.After.(string); backup != "" {
+		return "can be cleared, but set only at creation"
+	}
+	return ""
+}
+
+var firewallSources = []string{"sourceRanges", "sourceServiceAccounts", "sourceTags"}
+
+const noSource = "an ingress rule with no source is open to every address; declare a source, 0.0.0.0/0 if that is meant, or disabled: true in place of the empty list"
+
+func lacksSource(rule tree.Tree) bool {
+	return rule["direction"] != "EGRESS" && !slices.ContainsFunc(firewallSources, func(name string) bool { return len(tree.As[[]any](rule, name)) > 0 })
+}
+
+func firewallSteps(b *batch) ([]Request, error) {
+	if i := slices.IndexFunc(firewallSources, b.touches); i >= 0 && lacksSource(b.after) {
+		return nil, refuse(firewallSources[i], noSource)
+	}
+	return []Request{b.whole()}, nil
 }
 
 // secondaryRangeSteps removes ranges and then adds others, since a patch may neither do both nor alter a range.

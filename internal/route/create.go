@@ -44,6 +44,13 @@ func Create(kind, id string, settings tree.Tree, pools map[string]tree.Tree, ord
 		return t.lifeRequest("create", plan.Creates, id, tree.Tree{"accountId": account, "serviceAccount": body}), nil
 	case schema.PoolHealthCheck:
 		return Request{}, errors.New("a health check is attached by an update of its target pool")
+	case schema.Firewall:
+		// With no word on its sources, a rule is left to Compute's default.
+		for _, name := range firewallSources {
+			if body[name] != nil && lacksSource(body) {
+				return Request{}, refuse(name, noSource)
+			}
+		}
 	case schema.Network:
 		// Without the field, Compute makes a legacy network.
 		if body["autoCreateSubnetworks"] == nil && body["IPv4Range"] == nil {
@@ -93,7 +100,7 @@ func (t *table) lifeRequest(verb string, effect plan.Effect, id string, body tre
 
 func sendable(kind, name string, settings tree.Tree) tree.Tree {
 	body := tree.Tree{}
-	maps.Copy(body, diff.Writable(kind, settings))
+	maps.Copy(body, writable(kind, settings))
 	body["name"] = name
 	return body
 }

@@ -60,7 +60,9 @@ func poolRows() []row {
 		rolling(row{path: poolVersion, field: "nodeVersion", steps: nodeVersionSteps, note: "A floor. Nodes never pass the control plane, and never move down."}),
 		rolling(row{path: "config.resourceLabels", field: "resourceLabels.labels"}),
 		rolling(row{path: "networkConfig", field: "nodeNetworkConfig"}),
-		rolling(row{path: "config.nodeImageConfig", field: "image", steps: imageSteps}),
+		rolling(row{path: "config.nodeImageConfig", field: "image", steps: imageSteps, oneWay: staysSet, note: notCleared}),
+		rolling(row{path: "config.consolidationDelay", field: "consolidationDelay", oneWay: staysSet, note: notCleared}),
+		rolling(row{path: "config.maxRunDuration", field: "maxRunDuration", oneWay: staysSet, note: notCleared}),
 		rolling(row{path: "config.accelerators", field: "accelerators", oneWay: staysSet, note: notCleared}),
 		// The only mixes that are known to work in one request, and so to recreate the nodes once.
 		rolling(row{path: "config.machineType", field: "machineType", group: "machine", steps: machineSteps}),

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
@@ -152,5 +153,33 @@ type update struct {
 
 // with returns the live resource with the changes on top, as it may be sent.
 func (u *update) with(changes []plan.Change) tree.Tree {
-	return diff.Writable(u.table.kind, diff.Apply(u.table.kind, u.live, changes))
+	return writable(u.table.kind, diff.Apply(u.table.kind, u.live, changes))
+}
+
+// writable returns a copy of a resource with only what may be sent.
+func writable(kind string, resource tree.Tree) tree.Tree {
+	resource = diff.Writable(kind, resource)
+	dropEmptyTimes(schema.Of(kind), resource)
+	return resource
+}
+
+// dropEmptyTimes removes the durations and timestamps that are "". The API cannot parse that, and clears them when they are left out.
+func dropEmptyTimes(f *schema.Field, v any) {
+	if f == nil {
+		return
+	}
+	switch v := v.(type) {
+	case []any:
+		for _, element := range v {
+			dropEmptyTimes(f.Elem, element)
+		}
+	case tree.Tree:
+		for key, value := range v {
+			child := f.At(tree.Path{{Key: key}})
+			if value == "" && child != nil && (child.Form == schema.Duration || child.Form == schema.Timestamp) {
+				delete(v, key)
+			}
+			dropEmptyTimes(child, value)
+		}
+	}
 }

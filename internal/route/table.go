@@ -168,6 +168,10 @@ func (t *table) route(live tree.Tree, change plan.Change) (*row, error) {
 	case r.attached:
 		return nil, refuse(change.Path, "is written by a task of its own, not with the %s", t.noun)
 	}
+	// The service reads a request that holds only an enum's zero as an empty one.
+	if f := schema.Of(t.kind).At(path); r.call == updateCluster && r.path == change.Path && !strings.Contains(r.field, ".") && len(f.Enum) > 0 && change.After == f.Enum[0] {
+		return nil, refuse(change.Path, "cannot go back to %s; declare one of %s", f.Enum[0], strings.Join(f.Enum[1:], ", "))
+	}
 	why := r.createOnly(live, change)
 	if why == "" {
 		return r, nil

@@ -275,6 +275,23 @@ func TestClusterUpdates(t *testing.T) {
 			`clusters.update etag control-plane (upgrades the control plane to 1.35.1-gke.1) {"update":{"desiredMasterVersion":"1.35.1-gke.1","etag":"E"}}`,
 		},
 	}, {
+		name: "a channel that lacks the live version comes second",
+		live: `{"etag": "E", "currentMasterVersion": "1.34.2-gke.1"}`, want: `{"kubernetesVersion": "1.35", "releaseChannel": {"channel": "RAPID"}}`,
+		requests: []string{
+			`clusters.update etag control-plane (upgrades the control plane to 1.35.1-gke.1) {"update":{"desiredMasterVersion":"1.35.1-gke.1","etag":"E"}}`,
+			`clusters.update etag in-place {"update":{"desiredReleaseChannel":{"channel":"RAPID"},"etag":"E"}}`,
+		},
+	}, {
+		name: "an empty duration is left out", live: `{"etag": "E", "secretManagerConfig": {"rotationConfig": {"rotationInterval": "60s"}}}`,
+		want:     `{"secretManagerConfig": {"rotationConfig": {"rotationInterval": ""}}}`,
+		requests: []string{`clusters.update etag in-place {"update":{"desiredSecretManagerConfig":{"rotationConfig":{}},"etag":"E"}}`},
+	}, {
+		name: "networks are not enforced unasked", live: `{"etag": "E"}`, want: `{"masterAuthorizedNetworksConfig": {"cidrBlocks": [{"cidrBlock": "192.0.2.0/24"}]}}`,
+		requests: []string{`clusters.update etag in-place (the networks have no effect until authorizedNetworksConfig.enabled is true) ` +
+			`{"update":{"desiredControlPlaneEndpointsConfig":{"ipEndpointsConfig":{"authorizedNetworksConfig":{"cidrBlocks":[{"cidrBlock":"192.0.2.0/24"}]}}},"etag":"E"}}`},
+	}, {
+		name: "a key without encryption", live: `{}`, want: `{"databaseEncryption": {"keyName": "k"}}`, refusal: "also declare databaseEncryption.state: ENCRYPTED",
+	}, {
 		name: "a version that the channel lacks", live: `{"currentMasterVersion": "1.34.2-gke.1", "releaseChannel": {"channel": "STABLE"}}`, want: `{"kubernetesVersion": "1.35"}`,
 		refusal: "kubernetesVersion: no version of at least 1.35 is on offer: the STABLE channel offers 1.33.5-gke.1, 1.34.2-gke.1",
 	}, {

@@ -17,6 +17,8 @@ import (
 const (
 	clusterVersion = "kubernetesVersion"
 	poolVersion    = "version"
+	// masterVersions is the server's list for a control plane that is on no channel.
+	masterVersions = "validMasterVersions"
 	// maxSkew is how many minor versions nodes may be behind their control plane.
 	maxSkew = 2
 )
@@ -93,6 +95,19 @@ func floorOf(change plan.Change, live string) (string, error) {
 	return floor, nil
 }
 
+// bridge returns the version to upgrade to before a change of channel, or "" if the channel changes first.
+// A channel takes only a cluster whose version it offers, so one that is too old needs a version that both offer.
+func (u *update) bridge() string {
+	i := slices.IndexFunc(u.all, func(change plan.Change) bool { return change.Path == clusterVersion })
+	from, to := offerTo(u.live, u.ServerConfig, masterVersions), offerTo(u.after, u.ServerConfig, masterVersions)
+	if i < 0 || from.by == to.by || slices.Contains(to.versions, tree.As[string](u.live, "currentMasterVersion")) {
+		return ""
+	}
+	floor, _ := u.all[i].After.(string)
+	to.versions = without(to.versions, without(to.versions, from.versions))
+	return to.pick(floor)
+}
+
 // upgradePath returns the versions that take a control plane to a floor, one for each minor version on the way.
 func upgradePath(u *update, change plan.Change) ([]string, error) {
 	current := tree.As[string](u.live, "currentMasterVersion")
@@ -103,9 +118,12 @@ func upgradePath(u *update, change plan.Change) ([]string, error) {
 	if u.ServerConfig == nil {
 		return nil, errNoServerConfig
 	}
-	// A change of channel goes first, so it is the new channel that counts.
-	o := offerTo(u.after, u.ServerConfig, "validMasterVersions")
+	// A change of channel goes first if it can, so it is the new channel that counts.
+	o := offerTo(u.after, u.ServerConfig, masterVersions)
 	target := o.pick(floor)
+	if bridge := u.bridge(); bridge != "" {
+		o, target = offerTo(u.live, u.ServerConfig, masterVersions), bridge
+	}
 	if target == "" {
 		return nil, refuse(change.Path, "no version of at least %s is on offer: %s; lower the floor or change releaseChannel.channel", floor, o)
 	}

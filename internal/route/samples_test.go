@@ -1,0 +1,184 @@
+package route_test
+
+import (
+	"cmp"
+	"strings"
+	"testing"
+
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+const (
+	project  = "projects/demo-project/"
+	location = project + "locations/us-central1"
+	region   = project + "regions/us-central1/"
+	network  = project + "global/networks/n"
+)
+
+var ids = map[string]string{
+	schema.Cluster:         location + "/clusters/c",
+	schema.NodePool:        location + "/clusters/c/nodePools/a",
+	schema.Network:         network,
+	schema.Subnetwork:      region + "subnetworks/s",
+	schema.Router:          region + "routers/r",
+	schema.Firewall:        project + "global/firewalls/f",
+	schema.Address:         region + "addresses/a",
+	schema.HTTPHealthCheck: project + "global/httpHealthChecks/h",
+	schema.TargetPool:      region + "targetPools/t",
+	schema.ForwardingRule:  region + "forwardingRules/f",
+	schema.ServiceAccount:  project + "serviceAccounts/nodes-a@demo-project.iam.gserviceaccount.com",
+}
+
+// bases holds the settings that each kind is created with.
+var bases = map[string]string{
+	schema.Cluster:         `{}`,
+	schema.NodePool:        `{}`,
+	schema.Network:         `{}`,
+	schema.Subnetwork:      `{"network": "` + network + `", "ipCidrRange": "10.0.0.0/24"}`,
+	schema.Router:          `{"network": "` + network + `"}`,
+	schema.Firewall:        `{"network": "` + network + `", "allowed": [{"IPProtocol": "icmp"}], "sourceRanges": ["10.0.0.0/8"]}`,
+	schema.Address:         `{}`,
+	schema.HTTPHealthCheck: `{}`,
+	schema.TargetPool:      `{}`,
+	schema.ForwardingRule:  `{"target": "` + region + `targetPools/t", "portRange": "80"}`,
+	schema.ServiceAccount:  `{}`,
+}
+
+// sample is how to exercise a field for which values of the right type are not enough.
+type sample struct {
+	// list is the values in turn, as the elements of a JSON array.
+	list   string
+	values []any
+	// with is declared beside every value, or beside all but the last if there is a withLast.
+	with, withLast string
+	// created is laid over the kind's base, and cluster over that of a pool's cluster.
+	created, cluster string
+	// clusterThen is applied to a pool's cluster once it exists.
+	clusterThen string
+	// needs are other resources to create first.
+	needs []resource
+	// oneWay marks a field whose last value must be refused.
+	oneWay bool
+	// skip is why the field cannot be exercised here.
+	skip string
+}
+
+type resource struct{ kind, id, settings string }
+
+func (s sample) companions(t *testing.T, i int) tree.Tree {
+	if i == len(s.values)-1 {
+		return parse(t, cmp.Or(s.withLast, s.with, "{}"))
+	}
+	return parse(t, cmp.Or(s.with, "{}"))
+}
+
+// sampleFor returns the sample of a field, with what it lacks taken from those of the objects around it.
+func sampleFor(t *testing.T, kind string, path tree.Path, field *schema.Field) sample {
+	var s sample
+	for name := kind + "." + path.String(); strings.Contains(name, "."); name = name[:strings.LastIndex(name, ".")] {
+		outer := samples[name]
+		s.list, s.with, s.withLast = cmp.Or(s.list, outer.list), cmp.Or(s.with, outer.with), cmp.Or(s.withLast, outer.withLast)
+		s.created, s.cluster, s.skip = cmp.Or(s.created, outer.created), cmp.Or(s.cluster, outer.cluster), cmp.Or(s.skip, outer.skip)
+		s.clusterThen = cmp.Or(s.clusterThen, outer.clusterThen)
+		s.needs, s.oneWay = append(s.needs, outer.needs...), s.oneWay || outer.oneWay
+	}
+	if s.values = valuesOfType(field); s.list != "" {
+		s.values = tree.As[[]any](parse(t, `{"list": [`+s.list+`]}`), "list")
+	}
+	return s
+}
+
+const (
+	noChannel    = `{"releaseChannel": {"channel": "UNSPECIFIED"}}`
+	oldest       = `{"releaseChannel": {"channel": "UNSPECIFIED"}, "initialClusterVersion": "1.33"}`
+	zones        = `["us-central1-a"], ["us-central1-b", "us-central1-f"], []`
+	imageTypes   = `"UBUNTU_CONTAINERD", "cos_containerd", ""`
+	key          = project + "locations/us-central1/keyRings/r/cryptoKeys/"
+	onSubnetwork = `{"network": "` + network + `", "subnetwork": "` + region + `subnetworks/s"}`
+	everyAddress = `"natIpAllocateOption": "AUTO_ONLY", "sourceSubnetworkIpRangesToNat": "ALL_SUBNETWORKS_ALL_IP_RANGES"`
+	otherTask    = "written by a task of another kind, with tests of its own"
+)
+
+var (
+	subnetworks = []resource{
+		{schema.Network, network, `{}`},
+		{schema.Subnetwork, region + "subnetworks/s", `{"network": "` + network + `", "ipCidrRange": "10.0.0.0/24", "secondaryIpRanges": [
+			{"rangeName": "one", "ipCidrRange": "10.1.0.0/20"}, {"rangeName": "two", "ipCidrRange": "10.2.0.0/20"}]}`},
+		{schema.Subnetwork, region + "subnetworks/more", `{"network": "` + network + `", "ipCidrRange": "10.0.1.0/24", "secondaryIpRanges": [
+			{"rangeName": "pods", "ipCidrRange": "10.3.0.0/20"}]}`},
+	}
+	targetPools = []resource{{schema.TargetPool, region + "targetPools/x", `{}`}, {schema.TargetPool, region + "targetPools/y", `{}`}}
+)
+
+// samples is keyed by kind and path. The sample of an object applies to the fields in it.
+var samples = map[string]sample{
+	"Cluster.autoscaling.autoprovisioningNodePoolDefaults.imageType": {list: imageTypes},
+	"Cluster.controlPlaneEndpointsConfig.ipEndpointsConfig.authorizedNetworksConfig.cidrBlocks": {
+		list: `[{"cidrBlock": "192.0.2.0/24"}], [{"cidrBlock": "192.0.2.0/24", "displayName": "office"}, {"cidrBlock": "198.51.100.7/32"}], []`},
+	"Cluster.currentEmulatedVersion": {list: `"1.34"`, created: `{"initialClusterVersion": "1.34"}`},
+	"Cluster.databaseEncryption.keyName": {list: `"` + key + `a", "` + key + `b", ""`,
+		with: `{"databaseEncryption": {"state": "ENCRYPTED"}}`, withLast: `{"databaseEncryption": {"state": "DECRYPTED"}}`},
+	"Cluster.databaseEncryption.state": {list: `"ENCRYPTED", "DECRYPTED"`, with: `{"databaseEncryption": {"keyName": "` + key + `a"}}`},
+	"Cluster.enableK8sBetaApis":        {list: `["one"], ["one", "two"], []`, oneWay: true},
+	"Cluster.ipAllocationPolicy.additionalIpRangesConfigs": {created: onSubnetwork, needs: subnetworks, list: `
+		[{"subnetwork": "` + region + `subnetworks/more", "podIpv4RangeNames": ["pods"]}],
+		[{"subnetwork": "` + region + `subnetworks/more", "podIpv4RangeNames": ["pods"], "status": "DRAINING"}], []`},
+	"Cluster.ipAllocationPolicy.additionalPodRangesConfig":    {created: onSubnetwork, needs: subnetworks},
+	"Cluster.kubernetesVersion":                               {list: `"1.35", "1.33"`, created: oldest},
+	"Cluster.locations":                                       {list: zones},
+	"Cluster.loggingService":                                  {list: `"none", "logging.googleapis.com/kubernetes", ""`},
+	"Cluster.maintenancePolicy.window.dailyMaintenanceWindow": {list: `"03:00", "4:00", ""`},
+	"Cluster.masterAuth.username":                             {skip: "GKE has removed basic authentication, so there is no user to set or to clear"},
+	"Cluster.monitoringService":                               {list: `"none", "monitoring.googleapis.com/kubernetes", ""`},
+	"Cluster.networkConfig.enableFqdnNetworkPolicy":           {list: `true, false`, oneWay: true},
+	"Cluster.networkConfig.enableL4ilbSubsetting":             {list: `true, false`, oneWay: true},
+	"Cluster.networkConfig.inTransitEncryptionConfig":         {oneWay: true},
+	"Cluster.networkConfig.privateIpv6GoogleAccess":           {oneWay: true},
+	"Cluster.networkPolicy.enabled": {with: `{"addonsConfig": {"networkPolicyConfig": {"disabled": false}}}`,
+		withLast: `{"addonsConfig": {"networkPolicyConfig": {"disabled": true}}}`},
+	"Cluster.releaseChannel": {list: `"RAPID", "REGULAR", "UNSPECIFIED"`, with: `{"kubernetesVersion": "1.34.9"}`},
+
+	"NodePool.autoscaling.enabled":           {with: `{"autoscaling": {"maxNodeCount": 3}}`},
+	"NodePool.autoscaling.locationPolicy":    {created: `{"autoscaling": {"enabled": true, "maxNodeCount": 50}}`, list: `"ANY", "BALANCED", "LOCATION_POLICY_UNSPECIFIED"`},
+	"NodePool.autoscaling.maxNodeCount":      {with: `{"autoscaling": {"enabled": true}}`, withLast: `{"autoscaling": {"totalMaxNodeCount": 9}}`},
+	"NodePool.autoscaling.minNodeCount":      {created: `{"autoscaling": {"enabled": true, "maxNodeCount": 50}}`},
+	"NodePool.autoscaling.totalMaxNodeCount": {with: `{"autoscaling": {"enabled": true}}`, withLast: `{"autoscaling": {"maxNodeCount": 9}}`},
+	"NodePool.autoscaling.totalMinNodeCount": {created: `{"autoscaling": {"enabled": true, "totalMaxNodeCount": 50}}`},
+	"NodePool.config.accelerators":           {oneWay: true},
+	"NodePool.config.consolidationDelay":     {oneWay: true},
+	"NodePool.config.imageType":              {list: imageTypes},
+	"NodePool.config.maxRunDuration":         {oneWay: true},
+	"NodePool.config.nodeImageConfig":        {oneWay: true},
+	"NodePool.config.storagePools":           {oneWay: true},
+	"NodePool.config.workloadMetadataConfig": {cluster: `{"workloadIdentityConfig": {"workloadPool": "demo-project.svc.id.goog"}}`},
+	"NodePool.locations":                     {list: zones},
+	"NodePool.management":                    {cluster: noChannel},
+	"NodePool.version":                       {list: `"1.34", "1.35", "1.33"`, cluster: oldest, clusterThen: `{"kubernetesVersion": "1.35"}`},
+
+	"Firewall.allowed": {list: `[{"IPProtocol": "tcp", "ports": ["80"]}], [{"IPProtocol": "tcp"}], []`, oneWay: true},
+	"Firewall.denied": {list: `[{"IPProtocol": "tcp", "ports": ["80"]}], [{"IPProtocol": "tcp"}], []`, oneWay: true,
+		created: `{"allowed": null, "denied": [{"IPProtocol": "icmp"}]}`},
+	"Firewall.sourceRanges":              {oneWay: true},
+	"ForwardingRule.target":              {list: `"` + region + `targetPools/x", "` + region + `targetPools/y", ""`, needs: targetPools, oneWay: true},
+	"HTTPHealthCheck.checkIntervalSec":   {list: `9, 10, 5`},
+	"HTTPHealthCheck.healthyThreshold":   {list: `3, 4, 2`},
+	"HTTPHealthCheck.port":               {list: `3990, 8080, 80`},
+	"HTTPHealthCheck.requestPath":        {list: `"/a", "/b", "/"`},
+	"HTTPHealthCheck.timeoutSec":         {list: `3, 4, 5`},
+	"HTTPHealthCheck.unhealthyThreshold": {list: `3, 4, 2`},
+	"Network.autoCreateSubnetworks":      {list: `false, true`, created: `{"autoCreateSubnetworks": true}`, oneWay: true},
+	"Network.enableUlaInternalIpv6":      {list: `true, false`, oneWay: true},
+	"Network.mtu":                        {list: `1500, 8896, 1460`},
+	"Router.nats":                        {list: `[{"name": "a", ` + everyAddress + `}], [{"name": "a", "minPortsPerVm": 128}], [{"name": "b", ` + everyAddress + `}], []`},
+	"ServiceAccount.roles":               {skip: otherTask},
+	"Subnetwork.ipCidrRange":             {list: `"10.0.0.0/22", "10.0.0.0/20", "10.0.0.0/24"`, oneWay: true},
+	"Subnetwork.ipv6AccessType":          {list: `"EXTERNAL", "INTERNAL"`, with: `{"stackType": "IPV4_IPV6"}`, oneWay: true},
+	"Subnetwork.secondaryIpRanges": {list: `[{"rangeName": "a", "ipCidrRange": "10.1.0.0/20"}], [{"rangeName": "a", "ipCidrRange": "10.2.0.0/20"}],
+		[{"rangeName": "b", "ipCidrRange": "10.2.0.0/20"}], []`},
+	"TargetPool.backupPool": {list: `"", "` + region + `targetPools/y"`, needs: targetPools, oneWay: true,
+		created: `{"failoverRatio": 0.5, "backupPool": "` + region + `targetPools/x"}`},
+	"TargetPool.healthChecks": {skip: otherTask},
+	"TargetPool.instances":    {list: `["` + project + `zones/us-central1-a/instances/a"], ["` + project + `zones/us-central1-a/instances/b"], []`},
+	"TargetPool.nodePools":    {skip: otherTask},
+}
