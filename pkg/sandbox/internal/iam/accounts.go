@@ -1,0 +1,201 @@
+// Package iam emulates service accounts and the IAM policy of a project.
+package iam
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gkeup/gkeup/pkg/sandbox/internal/discovery"
+	"github.com/gkeup/gkeup/pkg/sandbox/internal/doc"
+	"github.com/gkeup/gkeup/pkg/sandbox/internal/place"
+	"github.com/gkeup/gkeup/pkg/sandbox/internal/rest"
+)
+
+const (
+	accounts = "iam/accounts" // by email
+	newborn  = "iam/newborn"  // by email: accounts that not every server knows yet
+
+	// A new account is missed for half an operation's time and, so that the delay
+	// shows even when operations take none, by its first look-ups within missWindow.
+	firstMisses = 2
+	missWindow  = 10 * time.Second
+
+	accountDomain = ".iam.gserviceaccount.com"
+)
+
+var (
+	isAccountID = rest.Pattern(`[a-z][-a-z0-9]{4,28}[a-z0-9]`)
+	// isGoogles matches the accounts that Google makes, which exist without being created.
+	isGoogles = rest.Pattern(`service-[0-9]+@.*|.*@(developer|cloudservices|cloudbuild|appspot|system)\.gserviceaccount\.com|.*\.svc\.id\.goog\[.*`)
+)
+
+// ServeAccounts answers calls under projects/P/serviceAccounts.
+func ServeAccounts(c *rest.Call) (rest.Reply, error) {
+	switch {
+	case len(c.Path) == 1 && c.Verb == "" && c.Method == http.MethodPost:
+		return createAccount(c)
+	case len(c.Path) == 1 && c.Verb == "" && c.Method == http.MethodGet:
+		return listAccounts(c)
+	case len(c.Path) != 2:
+		return rest.Reply{}, c.Unknown()
+	}
+	account := findAccount(c)
+	if account == nil {
+		return rest.Reply{}, rest.NotFound.Errorf("Unknown service account")
+	}
+	email := account.String("email")
+	if missed(c.Cloud, email) {
+		if c.Unlucky {
+			return rest.Reply{}, rest.Denied.Errorf("Permission 'iam.serviceAccounts.get' denied on resource (or it may not exist).")
+		}
+		return rest.Reply{}, rest.NotFound.Errorf("Unknown service account")
+	}
+	switch c.Method + " " + c.Verb {
+	case "GET ":
+		return rest.OK(account), nil
+	case "PATCH ":
+		return patchAccount(c, account)
+	case "POST disable", "POST enable":
+		account["disabled"] = c.Verb == "disable"
+		saveAccount(c.Cloud, account)
+	case "DELETE ":
+		c.Delete(accounts, email)
+		markDeleted(c.Cloud, account)
+	default:
+		return rest.Reply{}, c.Unknown()
+	}
+	return rest.OK(doc.Object{}), nil
+}
+
+func defaultEmail(project string) string {
+	return place.ProjectNumber(project) + "-compute@developer.gserviceaccount.com"
+}
+
+// findAccount looks an account up by email or unique ID.
+func findAccount(c *rest.Call) doc.Object {
+	id := c.Path[1]
+	account := c.Get(accounts, id)
+	if account == nil && id == defaultEmail(c.Project) {
+		return newAccount(c.Project, id, doc.Hash(id))
+	}
+	if !strings.Contains(id, "@") {
+		for _, email := range c.Keys(accounts, "") {
+			if other := c.Get(accounts, email); other.String("uniqueId") == id {
+				account = other
+			}
+		}
+	}
+	if c.Project != "-" && account.String("projectId") != c.Project {
+		return nil
+	}
+	return account
+}
+
+func newAccount(project, email, id string) doc.Object {
+	number := "10" + rest.Decimal(id)
+	return doc.Object{
+		"name": "projects/" + project + "/serviceAccounts/" + email, "projectId": project, "email": email,
+		"uniqueId": number, "oauth2ClientId": number, "etag": "MDEwMjE5MjA=", // deprecated: it never moves
+	}
+}
+
+func saveAccount(c rest.Cloud, account doc.Object) {
+	discovery.OmitZeros("iam.ServiceAccount", account)
+	c.Put(accounts, account.String("email"), account)
+}
+
+// describe copies the named fields from sent to account and saves it.
+func describe(c rest.Cloud, account, sent doc.Object, fields ...string) (rest.Reply, error) {
+	for _, field := range fields {
+		account.Set(field, sent[field])
+	}
+	if len(account.String("displayName")) > 100 || len(account.String("description")) > 256 {
+		return rest.Reply{}, rest.Invalid.Errorf("A service account's displayName holds at most 100 bytes and its description 256.")
+	}
+	saveAccount(c, account)
+	return rest.OK(account), nil
+}
+
+func createAccount(c *rest.Call) (rest.Reply, error) {
+	body, err := discovery.Parse("iam.CreateServiceAccountRequest", c.Body)
+	if err != nil {
+		return rest.Reply{}, err
+	}
+	id := body.String("accountId")
+	if !isAccountID(id) {
+		return rest.Reply{}, rest.Invalid.Errorf("The account ID %q must have 6 to 30 lowercase letters, digits or hyphens, and start with a letter.", id)
+	}
+	email := id + "@" + c.Project + accountDomain
+	if c.Raw(accounts, email) != nil {
+		return rest.Reply{}, rest.Exists.Errorf("Service account %s already exists within project projects/%s.", id, c.Project)
+	}
+	reply, err := describe(c.Cloud, newAccount(c.Project, email, c.NewID()), body.Object("serviceAccount"), "displayName", "description")
+	if err == nil {
+		c.Put(newborn, email, doc.Object{
+			"misses": firstMisses,
+			"from":   c.Now.Add(c.OperationTime / 2).UnixMilli(), "until": c.Now.Add(missWindow).UnixMilli(),
+		})
+	}
+	return reply, err
+}
+
+func patchAccount(c *rest.Call, account doc.Object) (rest.Reply, error) {
+	body, err := discovery.Parse("iam.PatchServiceAccountRequest", c.Body)
+	if err != nil {
+		return rest.Reply{}, err
+	}
+	fields := strings.Split(strings.ReplaceAll(body.String("updateMask"), "display_name", "displayName"), ",")
+	if slices.ContainsFunc(fields, func(f string) bool { return f != "displayName" && f != "description" }) {
+		return rest.Reply{}, rest.Invalid.Errorf("updateMask must name displayName, description or both, got %q.", body.String("updateMask"))
+	}
+	return describe(c.Cloud, account, body.Object("serviceAccount"), fields...)
+}
+
+func listAccounts(c *rest.Call) (rest.Reply, error) {
+	emails := slices.DeleteFunc(c.Keys(accounts, ""), func(email string) bool {
+		return c.Get(accounts, email).String("projectId") != c.Project || missed(c.Cloud, email)
+	})
+	page, next, err := c.Page(emails, "pageSize", 20, 100)
+	out := doc.Object{}
+	for _, email := range page {
+		out.Append("accounts", c.Get(accounts, email))
+	}
+	if next != "" {
+		out["nextPageToken"] = next
+	}
+	return rest.OK(out), err
+}
+
+// missed reports whether this look-up fails because the account is too new. It
+// counts the look-up, so callers must not undo its write when they refuse.
+func missed(c rest.Cloud, email string) bool {
+	delay, now := c.Get(newborn, email), int(c.Now.UnixMilli())
+	if delay.Int("misses") > 0 && now < delay.Int("until") {
+		delay["misses"] = delay.Int("misses") - 1
+		c.Put(newborn, email, delay)
+		return true
+	}
+	return now < delay.Int("from")
+}
+
+func exists(c rest.Cloud, email string) bool {
+	return isGoogles(email) || c.Raw(accounts, email) != nil && !missed(c, email)
+}
+
+// CheckNodeAccount refuses an account that nodes cannot run as. An empty email,
+// or "default", means the project's default Compute account. As it counts a
+// look-up, call it outside Try and Rehearse.
+func CheckNodeAccount(c rest.Cloud, project, email string) error {
+	if email == "" || email == "default" {
+		email = defaultEmail(project)
+	}
+	if !exists(c, email) {
+		return rest.Invalid.Errorf("Service account %q does not exist.", email)
+	}
+	if c.Get(accounts, email).Bool("disabled") {
+		return rest.Invalid.Errorf("Service account %q is disabled.", email)
+	}
+	return nil
+}

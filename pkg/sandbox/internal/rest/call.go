@@ -1,0 +1,143 @@
+// Package rest holds what the emulated services share: a request inside its
+// transaction, replies, errors, paging and the queue of delayed work.
+package rest
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gkeup/gkeup/pkg/sandbox/internal/doc"
+	"github.com/gkeup/gkeup/pkg/sandbox/internal/store"
+)
+
+// Cloud is the state at one instant.
+type Cloud struct {
+	*store.Tx
+	Now           time.Time
+	OperationTime time.Duration
+}
+
+// Call is one request.
+type Call struct {
+	Cloud
+	Method  string
+	Project string
+	// Path holds the segments after the project, and Verb what follows a final colon.
+	Path  []string
+	Verb  string
+	Query url.Values
+	Body  []byte
+	// Unlucky asks for the more confusing of two answers that the service may give.
+	Unlucky bool
+}
+
+// Unknown refuses a call that no route serves.
+func (c *Call) Unknown() error {
+	return NotImplemented.Errorf(
+		"The sandbox does not emulate %s on %s.", c.Method,
+		strings.TrimSuffix(strings.Join(append([]string{"projects", c.Project}, c.Path...), "/")+":"+c.Verb, ":"))
+}
+
+// Reply is an answer.
+type Reply struct {
+	Code int
+	Body []byte
+	// AskAgain, if positive, has the server wait that long outside the transaction
+	// and answer with a second run of the call.
+	AskAgain time.Duration
+}
+
+// OK returns a successful reply.
+func OK(body doc.Object) Reply { return Raw(doc.Encode(body)) }
+
+// Raw returns a successful reply whose body is encoded already.
+func Raw(body []byte) Reply { return Reply{Code: http.StatusOK, Body: body} }
+
+// List returns the reply that lists encoded items under field, without decoding them.
+func List(field string, items [][]byte) Reply {
+	if len(items) == 0 {
+		return OK(doc.Object{})
+	}
+	return Raw(slices.Concat([]byte(`{"`+field+`":[`), bytes.Join(items, []byte(",")), []byte("]}")))
+}
+
+// Page returns the part of the sorted keys that the call asks for, and the token
+// of the next part. sizeParameter names the query parameter with the page size.
+func (c *Call) Page(keys []string, sizeParameter string, usual, most int) (page []string, next string, err error) {
+	size := 0
+	if text := c.Query.Get(sizeParameter); text != "" {
+		if size, err = strconv.Atoi(text); err != nil || size < 0 {
+			return nil, "", Invalid.Errorf("Invalid value for field '%s': '%s'.", sizeParameter, text)
+		}
+	}
+	if size == 0 {
+		size = usual
+	}
+	size = min(size, most)
+	first, err := base64.RawURLEncoding.DecodeString(c.Query.Get("pageToken"))
+	if err != nil {
+		return nil, "", Invalid.Errorf("Invalid value for field 'pageToken'.")
+	}
+	from, _ := slices.BinarySearch(keys, string(first))
+	if keys = keys[from:]; len(keys) > size {
+		return keys[:size], base64.RawURLEncoding.EncodeToString([]byte(keys[size])), nil
+	}
+	return keys, "", nil
+}
+
+// Timestamp returns the current time as the APIs spell it.
+func (c Cloud) Timestamp() string { return c.Now.UTC().Format(time.RFC3339Nano) }
+
+func (c Cloud) next() int {
+	n := c.Get("counters", "ids").Int("last") + 1
+	c.Put("counters", "ids", doc.Object{"last": n})
+	return n
+}
+
+// NewID returns 64 hex digits that were never returned before.
+func (c Cloud) NewID() string { return doc.Hash([]any{c.next(), c.Now.UnixNano()}) }
+
+// UUID spells the start of an ID as a UUID.
+func UUID(id string) string {
+	return strings.Join([]string{id[:8], id[8:12], id[12:16], id[16:20], id[20:32]}, "-")
+}
+
+// Decimal spells the start of an ID as a positive 64-bit number.
+func Decimal(id string) string {
+	n, _ := strconv.ParseUint(id[:15], 16, 64)
+	return strconv.FormatUint(1e18+n, 10)
+}
+
+// Opaque spells the start of an ID as a base64 fingerprint.
+func Opaque(id string) string { return base64.StdEncoding.EncodeToString([]byte(id[:8])) }
+
+// Schedule has Settle finish an operation of a service after d.
+func (c Cloud) Schedule(d time.Duration, service, operation string) {
+	key := fmt.Sprintf("%020d %012d", c.Now.Add(d).UnixNano(), c.next())
+	c.Put("timers", key, doc.Object{"service": service, "operation": operation})
+}
+
+// Settle finishes the operations that are due, in order and each at its own time.
+// Running it before every request stands in for a clock, in whichever process.
+func (c Cloud) Settle(finishers map[string]func(c Cloud, operation string)) {
+	for key := c.First("timers"); key != ""; key = c.First("timers") {
+		text, _, _ := strings.Cut(key, " ")
+		due, _ := strconv.ParseInt(text, 10, 64)
+		if due > c.Now.UnixNano() {
+			return
+		}
+		timer, then := c.Get("timers", key), c
+		then.Now = time.Unix(0, due)
+		c.Delete("timers", key)
+		if finish := finishers[timer.String("service")]; finish != nil {
+			finish(then, timer.String("operation"))
+		}
+	}
+}
