@@ -35,6 +35,8 @@ func checkNetwork(c rest.Cloud, t target, old, r doc.Object) error {
 	if r.Bool("enableUlaInternalIpv6") {
 		id := doc.Hash(r["id"])
 		r.Default("internalIpv6Range", fmt.Sprintf("fd20:1%s:1%s:0:0:0:0:0/48", id[:2], id[2:4]))
+	} else {
+		delete(r, "enableUlaInternalIpv6") // unlike most of Compute's, this false is not spelt out
 	}
 	if old != nil || !r.Bool("autoCreateSubnetworks") {
 		return nil
