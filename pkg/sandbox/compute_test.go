@@ -79,6 +79,22 @@ func TestPatchKeepsAndPutResets(t *testing.T) {
 	c.expect(c.get(firewall), "priority", `1000`)
 }
 
+func TestNATs(t *testing.T) {
+	const (
+		router = region + "/routers/r"
+		nat    = `{"nats":[{"name":"n","sourceSubnetworkIpRangesToNat":"ALL_SUBNETWORKS_ALL_IP_RANGES","natIpAllocateOption":"MANUAL_ONLY"`
+	)
+	c := open(t, sandbox.Options{})
+	c.do("POST", region+"/routers", `{"name":"r","network":"global/networks/default"}`)
+	c.refused("PATCH", router, nat+`}]}`, 400, "natIps")
+	c.do("POST", region+"/addresses", `{"name":"a"}`)
+	c.do("PATCH", router, nat+`,"initialNatIps":[],"natIps":["regions/us-central1/addresses/a"]}]}`)
+	c.expect(c.get(router).Objects("nats")[0], "natIps", `["`+links+`/regions/us-central1/addresses/a"]`)
+	c.refused("DELETE", region+"/addresses/a", "", 400, "routers/r")
+	c.do("PATCH", router, `{"nats":[]}`)
+	c.do("DELETE", region+"/addresses/a", "")
+}
+
 func TestLoadBalancer(t *testing.T) {
 	const targetPool = region + "/targetPools/t"
 	check := func(name string) string {

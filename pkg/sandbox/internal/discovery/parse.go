@@ -56,6 +56,10 @@ func parse(typ, path string, v any) (any, error) {
 		}
 		return object, nil
 	case isMessage && object != nil:
+		if typ == "compute.RouterNat" {
+			// Terraform's provider sends this field of its own with every NAT, so the service must ignore it.
+			delete(object, "initialNatIps")
+		}
 		return object, parseFields(fields, path, object)
 	}
 	if out, ok := scalar(typ, v); ok {

@@ -70,9 +70,10 @@ func inject(config, before doc.Object) {
 	for _, field := range []string{"labels", "resourceLabels"} {
 		patch := now.Object(field).Clone()
 		for key, value := range was.Object(field) {
-			if patch[key] == value {
+			switch patch[key] {
+			case value:
 				delete(patch, key)
-			} else if patch[key] == nil {
+			case nil:
 				patch[key] = nil // which Merge reads as "delete"
 			}
 		}
