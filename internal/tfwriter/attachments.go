@@ -120,6 +120,12 @@ func (l *layout) planMembers(source Resource) []*resource {
 	project := segment(target, "projects")
 	cluster := fmt.Sprintf("projects/%s/locations/%s/clusters/%s", project, path.Dir(rest), path.Base(rest))
 	r := l.newResource(source, source.ID, "terraform_data", path.Base(target)+"_"+path.Base(cluster))
+	// gcloud sets a group's whole list with no guard, so the blocks of one cluster take turns.
+	for _, earlier := range l.resources {
+		if earlier.Kind == r.Kind && strings.HasSuffix(earlier.ID, "/clusters/"+rest) {
+			r.After = append(slices.Clip(r.After), earlier.ID)
+		}
+	}
 	r.fill = func() {
 		groups := tree.Tree{}
 		for _, name := range pools {

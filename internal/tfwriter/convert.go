@@ -2,11 +2,10 @@ package tfwriter
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -131,6 +130,8 @@ func hidden(p position, key string) bool {
 	return overlooked && p.field.Injected != nil && p.field.Injected(key)
 }
 
+var unspecified = regexp.MustCompile(`_UNSPECIFIED$|^UNSPECIFIED_`)
+
 func (r *resource) convertLeaf(p position, value any) {
 	spec := p.into.spec.at(p.at)
 	a := attribute{source: r.source(p)}
@@ -138,41 +139,35 @@ func (r *resource) convertLeaf(p position, value any) {
 		r.refuse("", a.source)
 		return
 	}
-	elements := []any{value}
-	switch p.field.Type {
-	case schema.Map:
-		declared, _ := p.declared.(tree.Tree)
-		object := tree.Tree{}
-		keys, entries := entriesOf(p.field, value)
-		for i, key := range keys {
-			if declared[key] != nil || !hidden(p, key) {
-				object[key] = entries[i]
-			}
+	accepted := func(value any) bool {
+		text, _ := value.(string)
+		if slices.Contains(spec.rejects, text) {
+			r.refuse("with the value "+text, a.source)
+			return false
 		}
+		// The provider seldom takes the value by which an enum says nothing.
+		return cmp.Or(p.field.Elem, p.field).Enum == nil || !unspecified.MatchString(text)
+	}
+	switch value := value.(type) {
+	case tree.Tree:
+		declared, _ := p.declared.(tree.Tree)
+		object := maps.Clone(value)
+		maps.DeleteFunc(object, func(key string, entry any) bool { return entry == nil || declared[key] == nil && hidden(p, key) })
 		a.value, a.idle = object, len(object) == 0
-	case schema.List:
-		elements, _ = value.([]any)
-		list := make([]any, len(elements))
-		for i, element := range elements {
-			list[i] = r.scalar(p, spec, element)
+	case []any:
+		list := []any{}
+		for _, element := range value {
+			if accepted(element) {
+				list = append(list, r.scalar(p, spec, element))
+			}
 		}
 		a.value, a.idle = list, len(list) == 0
 	default:
-		a.value = r.scalar(p, spec, value)
-		text, _ := a.value.(string)
-		a.idle = a.value == false || a.value == 0.0 || a.value == "" || strings.HasSuffix(text, "_UNSPECIFIED") ||
-			text != "" && value == p.field.Omitted
-	}
-	for _, element := range elements {
-		if text, ok := element.(string); ok && slices.Contains(spec.rejects, text) {
-			if !a.idle {
-				r.refuse(fmt.Sprintf("with the value %s", text), a.source)
-			}
+		if a.value = r.scalar(p, spec, value); a.value == nil || !accepted(value) {
 			return
 		}
-	}
-	if a.value == nil {
-		return
+		_, isText := value.(string)
+		a.idle = a.value == false || a.value == 0.0 || a.value == "" || isText && value == p.field.Omitted
 	}
 	parent, name := p.into.enter(p.at[:len(p.at)-1], a.source != ""), p.at[len(p.at)-1]
 	// Of two spellings of one setting, the declared one counts, or else the first.
@@ -192,10 +187,9 @@ func (r *resource) scalar(p position, spec *argument, value any) any {
 		if kind := cmp.Or(p.field.Elem, p.field).Refers; kind != "" {
 			return r.reference(kind, value, spec)
 		}
-		if _, err := strconv.ParseInt(value, 10, 64); err == nil && spec.shape == "number" {
-			if number, err := strconv.ParseFloat(value, 64); err == nil && number < 1<<53 {
-				return number
-			}
+		// Terraform converts a string too, which keeps the digits of what a float64 cannot hold.
+		if number, err := strconv.ParseInt(value, 10, 53); err == nil && spec.shape == "number" {
+			return float64(number)
 		}
 	}
 	return value

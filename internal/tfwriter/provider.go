@@ -8,6 +8,7 @@ import (
 )
 
 // providerTable has one argument a line, indented under its block: the name, the type and any flags.
+// hack/gen-terraform writes it.
 //
 //go:embed provider.txt
 var providerTable string

@@ -82,7 +82,7 @@ var quirks = map[string]quirk{
 	"management.auto_upgrade":              {preset: true},
 	"enable_resource_consumption_metering": {fallback: false},
 	"exclusion_options.scope":              {fallback: "NO_UPGRADES"},
-	"database_encryption.state":            {fallback: "DECRYPTED"},
+	"database_encryption.state":            {fallback: "DECRYPTED", rejects: []string{"UNKNOWN"}},
 	"placement_policy.type":                {fallback: ""},
 	"taint.value":                          {fallback: ""},
 
@@ -95,6 +95,16 @@ var quirks = map[string]quirk{
 	"google_compute_firewall.log_config.metadata":   {fallback: "INCLUDE_ALL_METADATA"},
 	"google_compute_firewall.priority":              {preset: 1000.0},
 	"google_compute_router_nat.log_config.filter":   {fallback: "ALL"},
+
+	"cloudrun_config.load_balancer_type": {rejects: []string{"LOAD_BALANCER_TYPE_EXTERNAL"}},
+	"consume_reservation_type":           {rejects: []string{"ANY_RESERVATION_THEN_FAIL"}},
+	"datapath_provider":                  {rejects: []string{"MIGRATE_TO_ADVANCED_DATAPATH", "MIGRATE_TO_LEGACY_DATAPATH"}},
+	"gpu_driver_version":                 {rejects: []string{"SPECIFIC"}},
+	"load_balancing_scheme":              {rejects: []string{"EXTERNAL_PASSTHROUGH", "INTERNAL_SELF_MANAGED", "INVALID"}},
+	"logging_config.enable_components":   {rejects: []string{"KCP_VPA"}},
+	"network_tier":                       {rejects: []string{"FIXED_STANDARD", "STANDARD_OVERRIDES_FIXED_STANDARD"}},
+	"sandbox_config.type":                {rejects: []string{"MICROVM", "UNSPECIFIED"}},
+	"upgrade_settings.strategy":          {rejects: []string{"SHORT_LIVED"}},
 }
 
 // exclusions lists arguments of a cluster that the provider refuses when the first of the row is set.

@@ -140,6 +140,11 @@ func (r *resource) fillSettings() {
 		finish = r.finishSubnetwork
 	case schema.TargetPool:
 		finish = r.finishTargetPool
+	case schema.ServiceAccount:
+		// No manifest can hold this field, yet the provider would enable the account again.
+		if r.Live["disabled"] == true {
+			r.body.set("disabled", true)
+		}
 	}
 	if r.exists && values["params"] != nil {
 		r.ignored["params"] = neverReturned

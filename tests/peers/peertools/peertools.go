@@ -87,13 +87,12 @@ func Open(ctx context.Context, tool Tool, home, endpoint string) (*Peer, error) 
 	}
 	p.set("HOME", home)
 	p.set("TMPDIR", os.TempDir())
-	p.set("PATH", filepath.Dir(path)+":/usr/bin:/bin")
+	p.set("PATH", Terraform.prefix()+"/bin:"+Gcloud.prefix()+"/bin:/usr/bin:/bin")
 	p.set("HTTPS_PROXY HTTP_PROXY https_proxy http_proxy", p.refuser.URL)
 	p.set("NO_PROXY no_proxy", "127.0.0.1,localhost")
 	p.set("GCE_METADATA_HOST GCE_METADATA_ROOT GCE_METADATA_IP", p.refuser.Listener.Addr().String())
-	if tool == Gcloud {
-		err = p.setUpGcloud(home, endpoint)
-	} else {
+	// A module may run gcloud, so it is set up for every tool.
+	if err = p.setUpGcloud(home, endpoint); err == nil && tool != Gcloud {
 		err = p.setUpTerraform(ctx, home, endpoint)
 	}
 	if err != nil {
@@ -115,7 +114,7 @@ func (p *Peer) set(names, value string) {
 
 func (p *Peer) setUpGcloud(home, endpoint string) error {
 	p.set("CLOUDSDK_CONFIG", home)
-	p.set("CLOUDSDK_PYTHON", filepath.Join(filepath.Dir(p.path), "python"))
+	p.set("CLOUDSDK_PYTHON", filepath.Join(Gcloud.prefix(), "bin", "python"))
 	p.set("CLOUDSDK_AUTH_ACCESS_TOKEN", "fake")
 	p.set("CLOUDSDK_CORE_CHECK_GCE_METADATA", "false")
 	p.set("CLOUDSDK_CORE_DISABLE_PROMPTS CLOUDSDK_CORE_DISABLE_USAGE_REPORTING CLOUDSDK_SURVEY_DISABLE_PROMPTS "+
