@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/gkeup/gkeup/internal/diff"
@@ -19,9 +20,13 @@ type Shelf struct {
 	all   func() ([]*state.Record, error)
 }
 
-// NewShelf returns a shelf whose list, if one is needed, is made under ctx.
-func NewShelf(ctx context.Context, store state.Store) *Shelf {
-	return &Shelf{store: store, all: sync.OnceValues(func() ([]*state.Record, error) { return store.List(ctx, state.Key{}) })}
+// NewShelf returns a shelf whose list, if one is needed, is made under ctx. The
+// records with the keys in leaving are being taken down, and hold on to nothing.
+func NewShelf(ctx context.Context, store state.Store, leaving map[state.Key]bool) *Shelf {
+	return &Shelf{store: store, all: sync.OnceValues(func() ([]*state.Record, error) {
+		records, err := store.List(ctx, state.Key{})
+		return slices.DeleteFunc(records, func(r *state.Record) bool { return leaving[r.Metadata.Key] }), err
+	})}
 }
 
 // Book is one manager's view of the records. Each part is read once, when it

@@ -47,7 +47,7 @@ type Terms struct {
 	// Book returns a view of the records as they are now.
 	Book func(context.Context) *claims.Book
 	// Created is called when the run's own operation has made a resource.
-	Created func(ctx context.Context, id, serverID string) error
+	Created func(id, serverID string)
 }
 
 // Applier carries out the plan of one resource.

@@ -149,9 +149,7 @@ func (c *convergence) afterCreate(ctx context.Context, request route.Request, op
 	case err == nil:
 		c.origin = confirmed
 		// The record hears of it at once: a crash before that leaves the resource merely adopted.
-		if err := c.created(ctx, op.TargetID); err != nil {
-			return err
-		}
+		c.created(op.TargetID)
 	case class == gcp.AlreadyExists:
 		c.taken = true
 	default:
@@ -168,11 +166,10 @@ func (c *convergence) afterCreate(ctx context.Context, request route.Request, op
 	return c.read(ctx)
 }
 
-func (c *convergence) created(ctx context.Context, serverID string) error {
-	if c.terms.Created == nil {
-		return nil
+func (c *convergence) created(serverID string) {
+	if c.terms.Created != nil {
+		c.terms.Created(c.job.ID, serverID)
 	}
-	return c.terms.Created(ctx, c.job.ID, serverID)
 }
 
 // read asks the API for the resource, and keeps of the changes those that remain.
@@ -272,7 +269,8 @@ func (c *convergence) followUp(ctx context.Context, live tree.Tree) ([]plan.Chan
 	changes, _ := diff.Compare(job.Kind, live, job.Settings, options)
 	// IAM has no request ids, so its proof is an account that is just as our lost request described it.
 	if job.Observed == nil && c.origin == presumed && len(changes) == 0 {
-		return nil, c.created(ctx, cloudapi.ServerID(live))
+		c.created(cloudapi.ServerID(live))
+		return nil, nil
 	}
 	if c.origin == confirmed || c.terms.Book == nil || c.terms.OnConflict == plan.Overwrite {
 		return changes, nil

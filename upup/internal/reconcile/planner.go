@@ -44,6 +44,8 @@ type Policy struct {
 	// ReplaceBroken plans the replacement of a pool that is in the state ERROR.
 	ReplaceBroken bool
 	Leftovers     Disposal
+	// ObserveOnly stops at the observation, for holding a saved plan up against it.
+	ObserveOnly bool
 	// Declarer names the manager of another manifest of this run that declares a resource, or returns "".
 	Declarer func(id string) string
 }
@@ -62,10 +64,19 @@ func NewPlanner(r *plan.Resource, policy Policy) *Planner {
 // Resource returns the plan so far.
 func (p *Planner) Resource() *plan.Resource { return p.resource }
 
-// Plan compares the live resource, which is nil if there is none, with its declaration.
-func (p *Planner) Plan(s Subject, live tree.Tree) error {
+// Plan compares the live resource, which is nil if there is none, with its
+// declaration. It reports whether the task has steps to add.
+func (p *Planner) Plan(s Subject, live tree.Tree) (describe bool, err error) {
+	p.resource.Observed = live
+	if p.policy.ObserveOnly {
+		return false, nil
+	}
+	err = p.plan(s, live)
+	return err == nil && Writes(s.Lifecycle), err
+}
+
+func (p *Planner) plan(s Subject, live tree.Tree) error {
 	r := p.resource
-	r.Observed = live
 	if r.Leftover {
 		return p.planLeftover(live)
 	}

@@ -1,0 +1,168 @@
+package claims
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/user"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/gkeup/gkeup/pkg/state"
+)
+
+const (
+	// refreshEvery and expireAfter let a running operation survive a few slow writes, and a killed one lapse soon.
+	refreshEvery = 20 * time.Second
+	expireAfter  = 3 * refreshEvery
+	// writeTimeout bounds a write that goes on after the run was cancelled.
+	writeTimeout = 30 * time.Second
+)
+
+// Journal keeps a record up to date during a run. Only the first write, which
+// holds the claims, is waited for. What follows only confirms and releases, so
+// it is safe to lose, and is written in batches beside the run.
+type Journal struct {
+	updater state.Updater
+	key     state.Key
+
+	wake chan struct{}
+	// stop ends the background writer and waits for it.
+	stop   func()
+	closed sync.Once
+	err    error
+
+	mu        sync.Mutex
+	operation state.Operation
+	edits     []func(*state.Status)
+}
+
+var who = sync.OnceValue(func() string {
+	name := "unknown"
+	if current, err := user.Current(); err == nil {
+		name = current.Username
+	}
+	host, _ := os.Hostname() // It is information only.
+	return name + "@" + host
+})
+
+// Begin writes the claims of a run, and notes that an operation of that type is running.
+func Begin(ctx context.Context, updater state.Updater, key state.Key, operation string, claim func(*state.Status)) (*Journal, error) {
+	j := &Journal{updater: updater, key: key, wake: make(chan struct{}, 1)}
+	j.operation = state.Operation{ID: uuid.NewString(), Type: operation, State: state.Running, Who: who(), Started: time.Now().UTC()}
+	j.edits = append(j.edits, claim)
+	if err := j.flush(ctx); err != nil {
+		return nil, err
+	}
+	quit, done := make(chan struct{}), make(chan struct{})
+	j.stop = func() { close(quit); <-done }
+	go func() {
+		defer close(done)
+		for {
+			select {
+			case <-quit:
+				return
+			case <-j.wake:
+			case <-time.After(refreshEvery):
+			}
+			_ = j.flushDetached(ctx) // The edits stay queued, and End reports it if they never land.
+		}
+	}()
+	return j, nil
+}
+
+// Note queues an edit of the status. It must be safe to repeat on a newer one.
+func (j *Journal) Note(edit func(*state.Status)) {
+	j.mu.Lock()
+	j.edits = append(j.edits, edit)
+	j.mu.Unlock()
+	select {
+	case j.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Progress sets the percentage that the next write stores.
+func (j *Journal) Progress(percent int) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.operation.Progress = max(j.operation.Progress, percent)
+}
+
+// End writes what is queued, and how the run ended. Only the first of End and Erase has any effect.
+func (j *Journal) End(ctx context.Context, outcome state.OperationState, message string) error {
+	return j.close(func() error {
+		j.operation.State, j.operation.Message = outcome, message
+		if outcome == state.Succeeded {
+			j.operation.Progress = 100
+		}
+		return j.flushDetached(ctx)
+	})
+}
+
+// Erase ends the run by deleting the record, unless another run has claimed something in it meanwhile.
+func (j *Journal) Erase(ctx context.Context, store state.Store) error {
+	return j.close(func() error {
+		j.operation.State, j.operation.Progress = state.Succeeded, 100
+		j.edits = append(j.edits, func(status *state.Status) { Bind(status, "") })
+		if err := j.flushDetached(ctx); err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+		defer cancel()
+		for {
+			record, err := store.Get(ctx, j.key)
+			if errors.Is(err, state.ErrNotFound) {
+				return nil
+			}
+			if err != nil || len(record.Status.Resources) > 0 {
+				return err
+			}
+			if err := store.Delete(ctx, record); !errors.Is(err, state.ErrConflict) {
+				return err
+			}
+		}
+	})
+}
+
+func (j *Journal) close(last func() error) error {
+	j.closed.Do(func() {
+		j.stop()
+		j.err = last()
+	})
+	return j.err
+}
+
+func (j *Journal) flushDetached(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
+	defer cancel()
+	return j.flush(ctx)
+}
+
+func (j *Journal) flush(ctx context.Context) error {
+	j.mu.Lock()
+	edits, operation := j.edits, j.operation
+	j.mu.Unlock()
+	_, err := j.updater.UpdateStatus(ctx, j.key, func(status *state.Status) error {
+		for _, edit := range edits {
+			edit(status)
+		}
+		operation.Updated = time.Now().UTC()
+		if operation.State == state.Running {
+			operation.Expires = operation.Updated.Add(expireAfter)
+		}
+		// Of two runs at once, the record shows one that is still running.
+		if shown := status.LastOperation; !shown.Active(operation.Updated) || shown.ID == operation.ID || operation.State == state.Running {
+			status.LastOperation = &operation
+		}
+		return nil
+	})
+	if err == nil {
+		j.mu.Lock()
+		j.edits = j.edits[len(edits):]
+		j.mu.Unlock()
+	}
+	return err
+}

@@ -1,0 +1,205 @@
+// Package gkemodel turns a manifest's document into tasks, and its references into their order.
+package gkemodel
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/kops/upup/pkg/fi"
+
+	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/manifest"
+	"github.com/gkeup/gkeup/pkg/state"
+	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
+	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gketasks"
+)
+
+// Model is the tasks of one document.
+type Model struct {
+	Document *manifest.Document
+	Cluster  *gketasks.Cluster
+	// Tasks are in the manifest's order, the cluster first and attachments after their owners.
+	Tasks []delta.Declared
+	// Outside holds the references that name no entry of the manifest.
+	Outside []Reference
+
+	entries map[string]*manifest.Entry
+	byID    map[string]delta.Declared
+}
+
+// Build returns the tasks of a document.
+func Build(doc *manifest.Document) (*Model, error) {
+	m := &Model{Document: doc, entries: map[string]*manifest.Entry{}, byID: map[string]delta.Declared{}}
+	for _, entry := range doc.Entries {
+		settings, err := diff.Declared(entry.Kind, entry.Settings)
+		if err != nil {
+			return nil, &manifest.Error{Position: entry.Position, Message: err.Error()}
+		}
+		if settings == nil {
+			settings = tree.Tree{}
+		}
+		m.declare(entry, settings)
+	}
+	for _, task := range m.Tasks {
+		m.resolve(task)
+	}
+	m.order()
+	return m, nil
+}
+
+// Key returns the key of the document's record.
+func (m *Model) Key() state.Key {
+	doc := m.Document
+	return state.Key{Project: doc.Project, Location: doc.Location, Cluster: doc.Name, Manager: doc.Manager}
+}
+
+// Task returns the task with an ID, or nil.
+func (m *Model) Task(id string) delta.Declared { return m.byID[id] }
+
+// Add adds a task that is not in the manifest.
+func (m *Model) Add(task delta.Declared) error {
+	base := task.Base()
+	if base.Kind == "" || base.Name == "" || base.ID == "" || m.byID[base.ID] != nil {
+		return fmt.Errorf("task %s needs a Kind, a Name and an ID that no other task has; its ID is %q", base, base.ID)
+	}
+	m.Tasks, m.byID[base.ID] = append(m.Tasks, task), task
+	return nil
+}
+
+func (m *Model) add(entry *manifest.Entry, kind, id string, settings tree.Tree, exclusive []string) delta.Declared {
+	task := kinds[kind].new(delta.Resource{
+		Kind: kind, Name: entry.Name, ID: id, Lifecycle: fi.Lifecycle(entry.Lifecycle), Settings: settings, Exclusive: exclusive,
+	})
+	m.Tasks, m.byID[id], m.entries[id] = append(m.Tasks, task), task, entry
+	return task
+}
+
+func (m *Model) declare(entry *manifest.Entry, settings tree.Tree) {
+	doc := m.Document
+	id := m.idOf(entry.Kind, entry.Project, entry.Region, entry.Name)
+	owner := m.add(entry, entry.Kind, id, settings, slices.Clone(entry.Exclusive))
+	switch task := owner.(type) {
+	case *gketasks.Cluster:
+		m.Cluster, task.DeletionProtection = task, doc.DeletionProtection
+		if doc.KubernetesVersion != "" {
+			settings["kubernetesVersion"] = doc.KubernetesVersion
+		}
+	case *gketasks.NodePool:
+		task.Cluster, m.Cluster.NodePools = m.Cluster, append(m.Cluster.NodePools, task)
+		task.After = append(task.After, m.Cluster)
+	case *gketasks.TargetPool:
+		if checks, ok := settings["healthChecks"].([]any); ok {
+			attached := m.attach(entry, owner, schema.PoolHealthCheck, id+"/healthCheck").Base()
+			attached.Settings = tree.Tree{"healthCheck": append(checks, "")[0]}
+		}
+		m.attach(entry, owner, schema.TargetPoolMembers, cloudapi.MembersID(id, m.Cluster.ID))
+	case *gketasks.ServiceAccount:
+		m.attach(entry, owner, schema.ProjectIAMMember, "projects/"+entry.Project+"/members/serviceAccount:"+emailOf(entry.Project, entry.Name))
+	}
+}
+
+// attach moves a field of an entry to the task that looks after it.
+func (m *Model) attach(entry *manifest.Entry, owner delta.Declared, kind, id string) delta.Declared {
+	base, field := owner.Base(), kinds[kind].field
+	settings := tree.Tree{}
+	if value := base.Settings[field]; value != nil {
+		settings[field] = value
+	}
+	delete(base.Settings, field)
+	var exclusive []string
+	if i := slices.Index(base.Exclusive, field); i >= 0 {
+		exclusive, base.Exclusive = []string{field}, slices.Delete(base.Exclusive, i, i+1)
+	}
+	attached := m.add(entry, kind, id, settings, exclusive)
+	dependOn(attached, owner)
+	return attached
+}
+
+// Idle reports whether a task is for a collection that the manifest does not
+// mention. It has work only if the record holds entries that were dropped.
+func Idle(task delta.Declared) bool {
+	base := task.Base()
+	return cloudapi.Attachment(base.Kind) && len(base.Settings) == 0 && len(base.Exclusive) == 0
+}
+
+func (m *Model) idOf(kind, project, region, name string) string {
+	doc := m.Document
+	switch kind {
+	case schema.Cluster:
+		return cloudapi.ClusterID(doc.Project, doc.Location, doc.Name)
+	case schema.NodePool:
+		return cloudapi.ID(m.Cluster.ID, kind, name)
+	case schema.ServiceAccount:
+		return cloudapi.ID("projects/"+project, kind, emailOf(project, name))
+	case schema.Network, schema.Firewall, schema.HTTPHealthCheck:
+		region = "global"
+	}
+	if region != "global" {
+		region = "regions/" + region
+	}
+	return cloudapi.ID("projects/"+project+"/"+region, kind, name)
+}
+
+const accountDomain = ".iam.gserviceaccount.com"
+
+func emailOf(project, account string) string {
+	if domain, id, scoped := strings.Cut(project, ":"); scoped {
+		project = id + "." + domain
+	}
+	return account + "@" + project + accountDomain
+}
+
+func dependOn(task, dependency delta.Declared) {
+	if base := task.Base(); task != dependency && !slices.Contains(base.After, fi.CloudupTask(dependency)) {
+		base.After = append(base.After, dependency)
+	}
+}
+
+// order adds the dependencies that no reference shows: nodes come up only if
+// their account has its roles and, without public addresses, if there is a NAT.
+func (m *Model) order() {
+	cluster := m.Cluster.Settings
+	for _, task := range m.Tasks {
+		base := task.Base()
+		if !cloudapi.InCluster(base.Kind) {
+			continue
+		}
+		private := tree.As[bool](cluster, "networkConfig", "defaultEnablePrivateNodes") || tree.As[bool](base.Settings, "networkConfig", "enablePrivateNodes")
+		for _, other := range m.Tasks {
+			switch other := other.(type) {
+			case *gketasks.ProjectIAMMember:
+				if !Idle(other) && slices.Contains(base.After, other.After[0]) {
+					dependOn(task, other)
+				}
+			case *gketasks.Router:
+				if private && m.servesCluster(other) {
+					dependOn(task, other)
+				}
+			}
+		}
+	}
+}
+
+func (m *Model) servesCluster(router *gketasks.Router) bool {
+	network := tree.As[string](m.Cluster.Settings, "network")
+	if network == "" {
+		network = "default"
+	}
+	return len(tree.As[[]any](router.Settings, "nats")) > 0 && cloudapi.Location(router.ID) == m.Document.Region() &&
+		diff.Same(schema.Router, "network", network, router.Settings["network"])
+}
+
+// After returns the IDs of the tasks that one depends on.
+func After(task fi.CloudupHasDependencies) []string {
+	var ids []string
+	for _, dependency := range task.GetDependencies(nil) {
+		if declared, ok := dependency.(delta.Declared); ok {
+			ids = append(ids, declared.Base().ID)
+		}
+	}
+	return ids
+}

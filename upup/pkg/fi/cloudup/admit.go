@@ -1,0 +1,193 @@
+package cloudup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/kops/upup/pkg/fi"
+
+	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/pkg/manifest"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/claims"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/gkemodel"
+	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
+	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
+)
+
+// blocked reports whether a cluster's plan holds an error or a conflict. Being unhealthy blocks no repair.
+func blocked(c *plan.Cluster) bool {
+	return c.Error != "" || c.Conflict != "" ||
+		slices.ContainsFunc(c.Resources, func(r *plan.Resource) bool { return r.Error != "" || len(r.Conflicts) > 0 })
+}
+
+// fail puts an error in the plan of the resource that it concerns.
+func fail(r *plan.Resource, err error) {
+	if conflict, ok := errors.AsType[*reconcile.ConflictError](err); ok {
+		r.Conflicts = conflict.Conflicts
+	} else if err != nil {
+		r.Error = err.Error()
+	}
+}
+
+// admit makes every check that comes before a cluster's first write. What fails one is left in the plan.
+func (c *applying) admit(ctx context.Context, shelf *claims.Shelf) error {
+	for _, r := range c.out.Resources {
+		if c.options.OnConflict == plan.Overwrite {
+			r.Conflicts = nil
+		}
+		if r.Error == "" {
+			fail(r, reconcile.Admit(r, c.options.Allow))
+		}
+	}
+	if blocked(c.out) {
+		return nil
+	}
+	if err := c.rebuild(); err != nil {
+		return err
+	}
+	book := shelf.Book(ctx, c.model.Key(), c.clusterID)
+	record, err := book.Record()
+	if err != nil {
+		return err
+	}
+	c.before = record.Status
+	if c.options.Recheck {
+		// The spec may also be this plan's own, stored by an apply of it that was cut short.
+		if stored := digest(record.Spec); stored != c.out.Source.StoredSpec && stored != digest(c.spec()) {
+			c.out.Conflict = "the stored spec has changed since the plan was made; plan again"
+			return nil
+		}
+		if err := c.recheck(ctx); err != nil || blocked(c.out) {
+			return err
+		}
+	}
+	if c.out.Delete {
+		return checkProtection(c.model, book)
+	}
+	// A claim comes before its write. So records read after the cloud show who owns any value that the plan saw.
+	for _, r := range c.out.Resources {
+		if c.options.OnConflict != plan.Overwrite {
+			if r.Conflicts, err = book.Conflicts(r.Kind, r.ID, r.Observed, r.Changes); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// rebuild makes the plan's tasks again, from nothing but the plan.
+func (c *applying) rebuild() error {
+	source := c.out.Source
+	if source == nil {
+		return errors.New("the plan does not say what it was made from; apply the result of Plan, PlanDelete or plan.Load")
+	}
+	doc, err := manifest.FromTree("the plan of cluster "+c.out.Name, source.Manifest)
+	if err != nil {
+		return err
+	}
+	if c.model, err = c.engine.model(doc, source.LifecycleOverrides); err != nil {
+		return err
+	}
+	for _, task := range c.model.Tasks {
+		if resourceOf(c.out, task.Base().ID) == nil {
+			task.Base().Lifecycle = fi.LifecycleIgnore
+		}
+	}
+	c.tasks = make([]delta.Declared, len(c.out.Resources))
+	for i, r := range c.out.Resources {
+		if c.tasks[i] = c.model.Task(r.ID); r.Leftover {
+			c.tasks[i] = gkemodel.Leftover(r.Kind, r.Name, r.ID)
+		}
+		if c.tasks[i] == nil && (r.HasWork() || !r.Leftover) {
+			return fmt.Errorf("the plan holds %s/%s, but its manifest does not; plan again", r.Kind, r.Name)
+		}
+	}
+	return nil
+}
+
+func (c *applying) spec() tree.Tree { return tree.As[tree.Tree](c.out.Source.Manifest, "spec") }
+
+// clusterID asks the API only if the plan saw no cluster, since one may have been created since.
+func (c *applying) clusterID(ctx context.Context) (string, error) {
+	if id := c.out.Source.ClusterID; id != "" {
+		return id, nil
+	}
+	return clusterIDOf(c.api, c.model)(ctx)
+}
+
+// recheck reads again all that a saved plan is going to write, and judges its changes.
+func (c *applying) recheck(ctx context.Context) error {
+	api := c.api.Snapshot(ctx, nil)
+	if planned := c.out.Source.ClusterID; planned != "" {
+		id, err := clusterIDOf(api, c.model)(ctx)
+		if err != nil {
+			return err
+		}
+		if id != planned && (id != "" || !c.out.Delete) {
+			c.out.Conflict = "the cluster that the plan was made for has been deleted; plan again"
+			return nil
+		}
+	}
+	errs := each(ctx, len(c.tasks), 0, func(ctx context.Context, i int) error {
+		r, task := c.out.Resources[i], c.tasks[i]
+		if r.Action == plan.None {
+			return nil
+		}
+		now := reconcile.NewResource(r.Kind, r.Name, r.ID)
+		if err := runTask(ctx, api, (*gke.PlanTarget)(reconcile.NewPlanner(now, reconcile.Policy{ObserveOnly: true})), task); err != nil {
+			return err
+		}
+		if r.Action == plan.Delete && !cloudapi.Attachment(r.Kind) {
+			return reconcile.Deletable(r.Kind, r.Observed, now.Observed)
+		}
+		base := task.Base()
+		_, err := reconcile.Trial{
+			Subject:  reconcile.Subject{Kind: r.Kind, ID: r.ID, Settings: base.Settings, Exclusive: base.Exclusive},
+			Observed: r.Observed, Changes: r.Changes, OnConflict: c.options.OnConflict, Staged: reconcile.Staged(r.Steps),
+		}.Judge(now.Observed)
+		return err
+	})
+	for i, err := range errs {
+		fail(c.out.Resources[i], err)
+	}
+	return nil
+}
+
+// spare takes out of a plan the removal of what another manager has claimed since.
+// It runs just before the resource's first write, on records that are read then.
+func spare(book *claims.Book, r *plan.Resource) error {
+	if r.Action == plan.Delete && !cloudapi.Attachment(r.Kind) {
+		if r.ID == cloudapi.ClusterOf(r.ID) && cloudapi.InCluster(r.Kind) {
+			return nil // The cluster goes by name.
+		}
+		who, err := book.Declarer(r.Kind, r.ID)
+		if who != "" {
+			r.Action, r.Steps, r.Warnings = plan.None, nil, append(r.Warnings, "kept: "+reconcile.DeclaredBy(who))
+		}
+		return err
+	}
+	var remaining []plan.Change
+	for _, change := range r.Changes {
+		var who string
+		if change.Dropped {
+			var err error
+			if who, err = book.Claimant(r.Kind, r.ID, change.Path); err != nil {
+				return err
+			}
+		}
+		if who == "" {
+			remaining = append(remaining, change)
+			continue
+		}
+		r.Warnings = append(r.Warnings, claims.SharedNote(change.Path, who))
+		r.Kept = append(r.Kept, plan.Entry{Path: change.Path, Value: diff.Get(r.Kind, r.Observed, change.Path)})
+	}
+	r.Changes = remaining
+	return nil
+}

@@ -1,0 +1,184 @@
+package cloudup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/gkeup/gkeup/internal/dag"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/state"
+	"github.com/gkeup/gkeup/upup/internal/claims"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/gkemodel"
+	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
+	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
+)
+
+// ApplyOptions is the consent and the policy that an apply runs under.
+type ApplyOptions struct {
+	// Allow holds the consent that was given. A cluster whose plan needs more is refused before its first write.
+	Allow      []plan.Consent
+	OnConflict plan.OnConflict
+	// Recheck is for a plan that was made some time ago. All that it writes is
+	// read again first, and any conflict refuses the cluster's plan as a whole.
+	Recheck bool
+}
+
+// run is what the clusters of one apply share.
+type run struct {
+	engine  *Engine
+	options ApplyOptions
+	api     *cloudapi.API
+	store   state.Store
+	updater state.Updater
+	gates   reconcile.Gates
+	// leaving holds the records that this run takes down.
+	leaving map[state.Key]bool
+}
+
+// applying is the apply of one cluster.
+type applying struct {
+	*run
+	out   *plan.Cluster
+	model *gkemodel.Model
+	// tasks has the task for each of out.Resources. One that has no work may have none.
+	tasks []delta.Declared
+	// before is the record's status before the run.
+	before  state.Status
+	journal *claims.Journal
+	// finished counts the resources with work that are done, of total.
+	finished atomic.Int64
+	total    int64
+}
+
+// Apply carries out a plan, and writes into it what became of each resource.
+// Each cluster runs to its own end. If ctx ends, operations that have started
+// go on in the cloud, and a new plan picks them up.
+//
+// The error is for what stops the whole run; for the rest, see the plan's Outcome.
+func (e *Engine) Apply(ctx context.Context, p *plan.Plan, o ApplyOptions) error {
+	if p.Endpoint != e.endpoint {
+		return fmt.Errorf("the plan was made for %s, not for %s; apply it there, or plan again",
+			cmp.Or(p.Endpoint, "Google Cloud"), cmp.Or(e.endpoint, "Google Cloud"))
+	}
+	client, err := e.client(ctx)
+	if err != nil {
+		return err
+	}
+	store, err := e.Store(ctx)
+	if err != nil {
+		return err
+	}
+	shared := &run{engine: e, options: o, api: cloudapi.New(client), store: store, updater: state.NewUpdater(store), leaving: map[state.Key]bool{}}
+	clusters := shared.begin(ctx, p)
+	nodes, owners := schedule(clusters)
+	results, err := dag.Run(ctx, nodes, e.options.Parallelism)
+	for i, result := range results {
+		owners[i].cluster.settle(owners[i].resource, result, nodes)
+	}
+	for i, err := range each(context.WithoutCancel(ctx), len(clusters), clustersAtOnce, func(ctx context.Context, i int) error { return clusters[i].end(ctx) }) {
+		if err != nil {
+			clusters[i].out.Error = fmt.Sprintf("the record is behind the cloud, and the next apply brings it up to date: %v", err)
+		}
+	}
+	return err
+}
+
+// begin checks each cluster's plan and claims what it sets. It returns the clusters that go ahead.
+// All claims are made before any cluster starts, so that none removes what another of the run has taken over.
+func (r *run) begin(ctx context.Context, p *plan.Plan) []*applying {
+	shelf := claims.NewShelf(ctx, r.store, nil)
+	all := make([]*applying, len(p.Clusters))
+	errs := each(ctx, len(all), clustersAtOnce, func(ctx context.Context, i int) error {
+		all[i] = &applying{run: r, out: p.Clusters[i]}
+		if err := all[i].admit(ctx, shelf); err != nil || blocked(p.Clusters[i]) {
+			return err
+		}
+		return all[i].claim(ctx)
+	})
+	var admitted []*applying
+	for i, c := range p.Clusters {
+		if errs[i] != nil {
+			c.Error = errs[i].Error()
+		} else if c.Applied = !blocked(c); c.Applied {
+			admitted, r.leaving[all[i].model.Key()] = append(admitted, all[i]), c.Delete
+		}
+	}
+	return admitted
+}
+
+// perform applies the plan of one resource.
+func (c *applying) perform(ctx context.Context, i int) error {
+	r := c.out.Resources[i]
+	c.emit(r, plan.Event{Type: plan.Started})
+	err := spare(c.book(ctx), r)
+	if err == nil {
+		err = runTask(ctx, c.api, (*gke.APITarget)(reconcile.NewApplier(r, reconcile.Terms{
+			Client: c.api.Client(), Gates: &c.gates, OnConflict: c.options.OnConflict, Allow: c.options.Allow, Saved: c.options.Recheck,
+			Emit: func(event plan.Event) { c.emit(r, event) }, Book: c.book,
+			Created: func(id, serverID string) {
+				if id == r.ID {
+					c.noteCreated(i, serverID)
+				}
+			},
+		})), c.tasks[i])
+	}
+	if err == nil {
+		err = c.noteDone(ctx, i)
+	}
+	c.conclude(ctx, r, err)
+	if len(r.Conflicts) > 0 {
+		c.noteConflict(i)
+	}
+	return err
+}
+
+// book returns the records as they are now.
+func (c *applying) book(ctx context.Context) *claims.Book {
+	return claims.NewShelf(ctx, c.store, c.leaving).Book(ctx, c.model.Key(), c.clusterID)
+}
+
+func (c *applying) conclude(ctx context.Context, r *plan.Resource, err error) {
+	fail(r, err)
+	switch {
+	case err == nil:
+		r.Result = plan.Done
+	case len(r.Conflicts) > 0:
+		r.Result = plan.Conflicted
+	case errors.Is(ctx.Err(), context.Canceled):
+		r.Result, r.Error = plan.Interrupted, ""
+	case ctx.Err() != nil:
+		r.Result, r.Error = plan.Interrupted, "the run's time is up: "+r.Error
+	default:
+		r.Result = plan.Failed
+	}
+	c.emit(r, plan.Event{Type: plan.Finished, Result: r.Result, Message: r.Error})
+}
+
+// settle gives a result to a resource whose task did not run to its end.
+func (c *applying) settle(r *plan.Resource, result dag.Result, nodes []dag.Node) {
+	if r == nil || !r.HasWork() || r.Result != "" {
+		return
+	}
+	var message string
+	switch result.State {
+	case dag.Skipped:
+		r.Result, message = plan.Skipped, nodes[result.Cause].Name+" did not finish"
+	case dag.Failed:
+		r.Result, r.Error, message = plan.Failed, result.Err.Error(), result.Err.Error()
+	default:
+		r.Result = plan.Interrupted
+	}
+	c.emit(r, plan.Event{Type: plan.Finished, Result: r.Result, Message: message})
+}
+
+func (c *applying) emit(r *plan.Resource, event plan.Event) {
+	if events := c.engine.options.Events; events != nil {
+		event.Cluster, event.Kind, event.Name, event.ID, event.Action = c.out.Name, r.Kind, r.Name, r.ID, r.Action
+		events(event)
+	}
+}

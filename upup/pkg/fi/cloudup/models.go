@@ -1,0 +1,175 @@
+package cloudup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/kops/upup/pkg/fi"
+
+	"github.com/gkeup/gkeup/internal/dag"
+	"github.com/gkeup/gkeup/pkg/manifest"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/gkemodel"
+	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
+	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
+)
+
+// Tasks returns a document's tasks by KIND/NAME, as fi.NewCloudupContext takes them.
+func Tasks(doc *manifest.Document) (map[string]fi.CloudupTask, error) {
+	m, err := new(Engine).model(doc, nil)
+	if err != nil {
+		return nil, err
+	}
+	tasks := map[string]fi.CloudupTask{}
+	for _, task := range slices.DeleteFunc(m.Tasks, gkemodel.Idle) {
+		key := task.Base().String()
+		if tasks[key] != nil {
+			key = task.Base().Kind + "/" + task.Base().ID // One name in two regions or projects.
+		}
+		tasks[key] = task
+	}
+	return tasks, nil
+}
+
+// Graph returns the tasks of the documents and their order. It sends no request.
+func Graph(docs []*manifest.Document) ([]plan.Node, error) {
+	models, err := new(Engine).models(docs, nil)
+	var nodes []plan.Node
+	for _, m := range models {
+		for _, task := range slices.DeleteFunc(m.Tasks, gkemodel.Idle) {
+			base := task.Base()
+			nodes = append(nodes, plan.Node{Cluster: m.Document.Name, Kind: base.Kind, Name: base.Name, ID: base.ID, After: gkemodel.After(task)})
+		}
+	}
+	return nodes, err
+}
+
+// models builds and checks the tasks of a run.
+func (e *Engine) models(docs []*manifest.Document, overrides map[string]string) ([]*gkemodel.Model, error) {
+	for kind, lifecycle := range overrides {
+		if err := gkemodel.CheckKind(kind); err != nil {
+			return nil, fmt.Errorf("--lifecycle-overrides: %w", err)
+		}
+		if !fi.Lifecycles.Has(lifecycle) {
+			return nil, fmt.Errorf("--lifecycle-overrides: there is no lifecycle %q; use one of %s", lifecycle, strings.Join(fi.Lifecycles.List(), ", "))
+		}
+	}
+	models, problems := make([]*gkemodel.Model, len(docs)), make([]error, len(docs))
+	for i, doc := range docs {
+		models[i], problems[i] = e.model(doc, overrides)
+	}
+	if err := errors.Join(problems...); err != nil {
+		return nil, err
+	}
+	return models, gkemodel.CheckShared(models)
+}
+
+func (e *Engine) model(doc *manifest.Document, overrides map[string]string) (*gkemodel.Model, error) {
+	m, err := gkemodel.Build(doc)
+	if err != nil {
+		return nil, err
+	}
+	if e.options.Tasks != nil {
+		own, err := e.options.Tasks(doc, slices.Clone(m.Tasks))
+		for _, task := range own {
+			err = errors.Join(err, m.Add(task))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cluster %s: %w", doc.Name, err)
+		}
+	}
+	for _, task := range m.Tasks {
+		if lifecycle := override(overrides, task.Base().Kind); lifecycle != "" {
+			task.Base().Lifecycle = lifecycle
+		}
+	}
+	if err := checkOrder(m.Tasks); err != nil {
+		return nil, fmt.Errorf("%s: %w", doc.Position, err)
+	}
+	return m, nil
+}
+
+// override returns the lifecycle that a run gives a kind, or "". The kind's own wins over its owner's.
+func override(overrides map[string]string, kind string) (lifecycle fi.Lifecycle) {
+	for _, named := range slices.Sorted(maps.Keys(overrides)) {
+		if strings.EqualFold(named, kind) || lifecycle == "" && gkemodel.Covers(named, kind) {
+			lifecycle = fi.Lifecycle(overrides[named])
+		}
+	}
+	return lifecycle
+}
+
+func checkOrder(tasks []delta.Declared) error {
+	index := make(map[fi.CloudupTask]int, len(tasks))
+	for i, task := range tasks {
+		index[task] = i
+	}
+	nodes := make([]dag.Node, len(tasks))
+	for i, task := range tasks {
+		nodes[i].Name = task.Base().String()
+		for _, dependency := range task.GetDependencies(nil) {
+			at, ok := index[dependency]
+			if !ok {
+				return fmt.Errorf("%s depends on %v, which is not a task of this cluster", task.Base(), dependency)
+			}
+			nodes[i].After = append(nodes[i].After, at)
+		}
+	}
+	return dag.Check(nodes)
+}
+
+// selection holds the KIND/NAME arguments of --only. If it is empty, it selects everything.
+type selection []string
+
+func (s selection) has(kind, name string) bool {
+	return len(s) == 0 || slices.ContainsFunc(s, func(only string) bool {
+		named, wanted, _ := strings.Cut(only, "/")
+		return wanted == name && gkemodel.Covers(named, kind)
+	})
+}
+
+// narrow makes the tasks that are not selected do nothing.
+func (s selection) narrow(m *gkemodel.Model) {
+	for _, task := range m.Tasks {
+		if base := task.Base(); !s.has(base.Kind, base.Name) {
+			base.Lifecycle = fi.LifecycleIgnore
+		}
+	}
+}
+
+// check returns an error for an argument that selects none of the resources.
+func (s selection) check(resources []*plan.Resource) error {
+	for _, only := range s {
+		if !slices.ContainsFunc(resources, func(r *plan.Resource) bool { return selection{only}.has(r.Kind, r.Name) }) {
+			return fmt.Errorf("--only %q selects nothing; write KIND/NAME as the plan shows it, such as NodePool/general", only)
+		}
+	}
+	return nil
+}
+
+// runTask runs a task in a context of its own, so that each has its own target and cancellation.
+func runTask(ctx context.Context, api *cloudapi.API, target fi.CloudupTarget, task fi.CloudupTask) error {
+	c, err := fi.NewCloudupContext(ctx, fi.DeletionProcessingModeIgnore, target, nil, (*gke.Cloud)(api), nil, nil, nil, nil)
+	if err != nil {
+		return err
+	}
+	return task.Run(c)
+}
+
+// each runs work for 0 to n-1, at most limit at once, and returns the error of each.
+func each(ctx context.Context, n, limit int, work func(ctx context.Context, i int) error) []error {
+	nodes, errs := make([]dag.Node, n), make([]error, n)
+	for i := range nodes {
+		nodes[i].Run = func(ctx context.Context) error { return work(ctx, i) }
+	}
+	results, _ := dag.Run(ctx, nodes, limit) // Nodes without edges make no bad graph.
+	for i, result := range results {
+		errs[i] = result.Err
+	}
+	return errs
+}

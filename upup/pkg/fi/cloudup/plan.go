@@ -1,0 +1,257 @@
+package cloudup
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/kops/upup/pkg/fi"
+
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/manifest"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/state"
+	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/claims"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/gkemodel"
+	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
+	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
+)
+
+// clustersAtOnce bounds the memory of a large fleet. Lists are not held back by it.
+const clustersAtOnce = 64
+
+// PlanOptions narrows and steers a plan.
+type PlanOptions struct {
+	// Only limits the plan to the resources named as KIND/NAME.
+	Only []string
+	// LifecycleOverrides gives every resource of a kind another lifecycle.
+	LifecycleOverrides map[string]string
+	// Prune plans the deletion of this manager's resources that left the manifest.
+	Prune bool
+	// ReplaceBroken plans the replacement of node pools that are in the state ERROR.
+	ReplaceBroken bool
+	OnConflict    plan.OnConflict
+}
+
+// Plan reads the cloud and the records, writes nothing, and returns what would change.
+//
+// The error is for what stops the whole run. What concerns one cluster or
+// resource is in the plan: see its Outcome.
+func (e *Engine) Plan(ctx context.Context, docs []*manifest.Document, o PlanOptions) (*plan.Plan, error) {
+	policy := reconcile.Policy{OnConflict: o.OnConflict, ReplaceBroken: o.ReplaceBroken}
+	if o.Prune {
+		policy.Leftovers = reconcile.Prune
+	}
+	p, err := e.plan(ctx, docs, o, policy, (*planning).update)
+	if err != nil {
+		return nil, err
+	}
+	var all []*plan.Resource
+	for _, c := range p.Clusters {
+		all = append(all, c.Resources...)
+	}
+	return p, selection(o.Only).check(all)
+}
+
+// planning is the planning of one cluster.
+type planning struct {
+	model  *gkemodel.Model
+	out    *plan.Cluster
+	api    *cloudapi.API
+	policy reconcile.Policy
+	only   selection
+}
+
+func (e *Engine) plan(ctx context.Context, docs []*manifest.Document, o PlanOptions, policy reconcile.Policy,
+	planCluster func(*planning, context.Context) error,
+) (*plan.Plan, error) {
+	models, err := e.models(docs, o.LifecycleOverrides)
+	if err != nil {
+		return nil, err
+	}
+	p := &plan.Plan{FormatVersion: plan.FormatVersion, Endpoint: e.endpoint, Clusters: make([]*plan.Cluster, len(models))}
+	declarers, leaving := map[string]string{}, map[state.Key]bool{}
+	for i, m := range models {
+		doc, teardown := m.Document, policy.Leftovers == reconcile.Teardown
+		p.Clusters[i] = &plan.Cluster{
+			Name: doc.Name, Project: doc.Project, Location: doc.Location, Manager: doc.Manager, Delete: teardown,
+			Source: &plan.Source{Manifest: doc.Tree, LifecycleOverrides: o.LifecycleOverrides},
+		}
+		leaving[m.Key()] = teardown
+		for _, task := range m.Tasks {
+			if base := task.Base(); !teardown && base.Lifecycle != fi.LifecycleIgnore {
+				declarers[base.ID] = doc.Manager + " of cluster " + doc.Name
+			}
+		}
+		selection(o.Only).narrow(m)
+	}
+	// A resource that moves from one manifest of the run to another is not yet in the second one's record.
+	policy.Declarer = func(id string) string { return declarers[id] }
+
+	api, shelf, err := e.survey(ctx, models, leaving)
+	if err != nil {
+		return nil, err
+	}
+	errs := each(ctx, len(models), clustersAtOnce, func(ctx context.Context, i int) error {
+		m := models[i]
+		defer api.Release(expected(m))
+		c := &planning{model: m, out: p.Clusters[i], api: api, policy: policy, only: o.Only}
+		c.policy.Book = shelf.Book(ctx, m.Key(), clusterIDOf(api, m))
+		return planCluster(c, ctx)
+	})
+	for i, err := range errs {
+		if err != nil {
+			p.Clusters[i].Error = err.Error()
+		}
+	}
+	return p, ctx.Err()
+}
+
+// survey returns views of the cloud and the records that read each thing once.
+func (e *Engine) survey(ctx context.Context, models []*gkemodel.Model, leaving map[state.Key]bool) (*cloudapi.API, *claims.Shelf, error) {
+	client, err := e.client(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	store, err := e.Store(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	var refs []cloudapi.Ref
+	for _, m := range models {
+		refs = append(refs, expected(m)...)
+	}
+	return cloudapi.New(client).Snapshot(ctx, refs), claims.NewShelf(ctx, store, leaving), nil
+}
+
+// expected returns what planning a model reads. Pools come with their cluster.
+func expected(m *gkemodel.Model) []cloudapi.Ref {
+	var refs []cloudapi.Ref
+	for _, task := range m.Tasks {
+		if base := task.Base(); base.Kind == schema.Cluster || base.Kind != schema.NodePool && base.Lifecycle != fi.LifecycleIgnore {
+			refs = append(refs, cloudapi.Ref{Kind: base.Kind, ID: base.ID})
+		}
+	}
+	return refs
+}
+
+func clusterIDOf(api *cloudapi.API, m *gkemodel.Model) func(context.Context) (string, error) {
+	return func(ctx context.Context) (string, error) {
+		live, err := api.Get(ctx, schema.Cluster, m.Cluster.ID)
+		return cloudapi.ServerID(live), err
+	}
+}
+
+// update plans the manifest's resources and the record's leftovers. All reads overlap.
+func (c *planning) update(ctx context.Context) error {
+	declared := slices.DeleteFunc(slices.Clone(c.model.Tasks), func(task delta.Declared) bool {
+		return gkemodel.Idle(task) || !c.only.has(task.Base().Kind, task.Base().Name)
+	})
+	var dropped []*plan.Resource
+	errs := each(ctx, 2, 0, func(ctx context.Context, i int) (err error) {
+		if i == 0 {
+			c.out.Resources = c.examine(ctx, declared)
+		} else {
+			dropped, err = c.examineDropped(ctx)
+		}
+		return err
+	})
+	if errs[1] != nil {
+		c.out.Resources = nil // Each would repeat the record's error.
+		return errs[1]
+	}
+	c.out.Resources = append(c.out.Resources, dropped...)
+	c.checkReferences(ctx)
+	c.checkUsers(ctx)
+	return c.finish(ctx)
+}
+
+// examineDropped plans what only the record still knows of.
+func (c *planning) examineDropped(ctx context.Context) ([]*plan.Resource, error) {
+	record, err := c.policy.Book.Record()
+	if err != nil {
+		return nil, err
+	}
+	var tasks []delta.Declared
+	var strangers []*plan.Resource
+	for _, id := range slices.Sorted(maps.Keys(record.Status.Resources)) {
+		held, task := record.Status.Resources[id], c.model.Task(id)
+		if task != nil && !gkemodel.Idle(task) || !c.only.has(held.Kind, held.Name) {
+			continue
+		}
+		if task == nil {
+			task = gkemodel.Leftover(held.Kind, held.Name, id)
+			if lifecycle := override(c.out.Source.LifecycleOverrides, held.Kind); lifecycle != "" && lifecycle != fi.LifecycleSync {
+				continue
+			}
+		}
+		if task == nil {
+			strangers = append(strangers, c.stranger(held.Kind, held.Name, id))
+		} else {
+			tasks = append(tasks, task)
+		}
+	}
+	return append(c.examine(ctx, tasks), strangers...), nil
+}
+
+// stranger is the plan for a leftover of a kind that a library user's task made.
+func (c *planning) stranger(kind, name, id string) *plan.Resource {
+	r := reconcile.NewResource(kind, name, id)
+	r.Leftover, r.Forget = true, c.policy.Leftovers != reconcile.List
+	r.Notes = []string{"kept: gkeup has no task that deletes this kind"}
+	return r
+}
+
+// examine runs tasks against a plan target, all at once. Those that are not the model's are leftovers.
+func (c *planning) examine(ctx context.Context, tasks []delta.Declared) []*plan.Resource {
+	resources := make([]*plan.Resource, len(tasks))
+	for i, task := range tasks {
+		base := task.Base()
+		resources[i] = reconcile.NewResource(base.Kind, base.Name, base.ID)
+		resources[i].Leftover = c.model.Task(base.ID) != task
+	}
+	errs := each(ctx, len(tasks), 0, func(ctx context.Context, i int) error {
+		return runTask(ctx, c.api, (*gke.PlanTarget)(reconcile.NewPlanner(resources[i], c.policy)), tasks[i])
+	})
+	for i, err := range errs {
+		if err != nil {
+			resources[i].Error = err.Error()
+		}
+	}
+	return resources
+}
+
+// finish notes what the plan was made from, and drops the observations that no write needs.
+func (c *planning) finish(ctx context.Context) error {
+	record, err := c.policy.Book.Record()
+	if err != nil {
+		return err
+	}
+	c.out.Source.StoredSpec = digest(record.Spec)
+	for _, r := range c.out.Resources {
+		if cloudapi.InCluster(r.Kind) && r.Observed != nil && c.out.Source.ClusterID == "" {
+			if c.out.Source.ClusterID, err = clusterIDOf(c.api, c.model)(ctx); err != nil {
+				return err
+			}
+		}
+		if !r.HasWork() {
+			r.Observed = nil
+		}
+	}
+	return nil
+}
+
+// digest identifies a spec, or the lack of one.
+func digest(spec tree.Tree) string {
+	if spec == nil {
+		return ""
+	}
+	text, _ := json.Marshal(spec) // A tree holds nothing but JSON.
+	return fmt.Sprintf("%x", sha256.Sum256(text))
+}

@@ -1,0 +1,121 @@
+package cloudup
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"k8s.io/kops/upup/pkg/fi"
+
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/state"
+	"github.com/gkeup/gkeup/upup/internal/claims"
+	"github.com/gkeup/gkeup/upup/internal/gkemodel"
+)
+
+// intent returns what the run claims in a resource. Only one that is declared as Sync has any.
+func (c *applying) intent(i int) (claims.Intent, bool) {
+	r, task := c.out.Resources[i], c.tasks[i]
+	if r.Leftover || task.Base().Lifecycle != fi.LifecycleSync {
+		return claims.Intent{}, false
+	}
+	return claims.Intent{Planned: r, Settings: task.Base().Settings, After: gkemodel.After(task)}, true
+}
+
+// claim stores the spec and the claims, before anything is written to the cloud.
+func (c *applying) claim(ctx context.Context) (err error) {
+	key, doc := c.model.Key(), c.model.Document
+	clusterID, bind := "", touchesCluster(c.out) && c.before.ClusterID+c.out.Source.ClusterID != ""
+	if bind {
+		if clusterID, err = c.clusterID(ctx); err != nil {
+			return err
+		}
+	}
+	operation := "Update"
+	for _, r := range c.out.Resources {
+		if r.HasWork() {
+			c.total++
+		}
+		if r.Kind == schema.Cluster && r.Action == plan.Create {
+			operation = "Create"
+		}
+	}
+	if c.out.Delete {
+		operation = "Delete"
+	} else if err := c.storeSpec(ctx, key, doc.Labels); err != nil {
+		return err
+	}
+	c.journal, err = claims.Begin(ctx, c.updater, key, operation, func(status *state.Status) {
+		if bind {
+			claims.Bind(status, clusterID)
+		}
+		for i, r := range c.out.Resources {
+			intent, ok := c.intent(i)
+			switch {
+			case ok:
+				intent.Claim(status)
+			case r.Leftover && r.Forget && !r.HasWork(), !r.Leftover && override(c.out.Source.LifecycleOverrides, r.Kind) == "":
+				delete(status.Resources, r.ID)
+			}
+		}
+	})
+	return err
+}
+
+func (c *applying) storeSpec(ctx context.Context, key state.Key, declared map[string]string) error {
+	if _, err := c.updater.UpdateSpec(ctx, key, c.spec()); err != nil || len(declared) == 0 {
+		return err
+	}
+	_, err := c.updater.UpdateLabels(ctx, key, func(stored map[string]string) (map[string]string, error) {
+		labels := map[string]string{}
+		maps.Copy(labels, stored)
+		maps.Copy(labels, declared)
+		return labels, nil
+	})
+	return err
+}
+
+func (c *applying) noteCreated(i int, serverID string) {
+	if intent, ok := c.intent(i); ok {
+		c.journal.Note(func(status *state.Status) { intent.Created(status, serverID) })
+	}
+}
+
+func (c *applying) noteConflict(i int) {
+	if intent, ok := c.intent(i); ok {
+		c.journal.Note(intent.Withdraw)
+	}
+}
+
+// noteDone confirms the claims on a resource that now matches, or forgets one that is gone.
+func (c *applying) noteDone(ctx context.Context, i int) error {
+	r := c.out.Resources[i]
+	c.journal.Progress(int(c.finished.Add(1) * 100 / c.total))
+	if intent, ok := c.intent(i); ok {
+		c.journal.Note(intent.Confirm)
+	} else if r.Forget {
+		c.journal.Note(func(status *state.Status) { delete(status.Resources, r.ID) })
+	}
+	if r.Kind != schema.Cluster || r.Action != plan.Create {
+		return nil
+	}
+	id, err := c.clusterID(ctx)
+	if err == nil {
+		c.journal.Note(func(status *state.Status) { claims.Bind(status, id) })
+	}
+	return err
+}
+
+// end closes the record of the run. A teardown that is complete leaves none. It may be called again.
+func (c *applying) end(ctx context.Context) error {
+	unfinished := slices.IndexFunc(c.out.Resources, func(r *plan.Resource) bool { return r.Outcome() != plan.UpToDate })
+	switch {
+	case unfinished >= 0:
+		r := c.out.Resources[unfinished]
+		return c.journal.End(ctx, state.Failed, r.Kind+"/"+r.Name+" did not reach its declared state")
+	case c.out.Delete:
+		return c.journal.Erase(ctx, c.store)
+	}
+	return c.journal.End(ctx, state.Succeeded, "")
+}

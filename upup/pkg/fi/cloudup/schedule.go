@@ -1,0 +1,96 @@
+package cloudup
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gkeup/gkeup/internal/dag"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/upup/internal/gkemodel"
+	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
+)
+
+// owner says what a node of the schedule stands for. A node that only orders others has no resource.
+type owner struct {
+	cluster  *applying
+	resource *plan.Resource
+}
+
+// schedule returns one graph for all clusters of a run. Declared resources
+// follow their dependencies. Leftovers come after all of them, so that a
+// successor is up before its predecessor goes, and in reverse order among themselves.
+func schedule(clusters []*applying) (nodes []dag.Node, owners []owner) {
+	add := func(node dag.Node, o owner) int {
+		nodes, owners = append(nodes, node), append(owners, o)
+		return len(nodes) - 1
+	}
+	// leftovers holds nodes by resource ID, across clusters: two that are taken down together may share a network.
+	leftovers := map[string][]int{}
+	for _, c := range clusters {
+		index := map[string]int{}
+		var all, declared []int
+		for i, r := range c.out.Resources {
+			node := dag.Node{Name: r.Kind + "/" + r.Name}
+			if r.HasWork() {
+				node.Run = func(ctx context.Context) error { return c.perform(ctx, i) }
+			}
+			index[r.ID] = add(node, owner{c, r})
+			if all = append(all, index[r.ID]); !r.Leftover {
+				declared = append(declared, index[r.ID])
+			}
+		}
+		for i, r := range c.out.Resources {
+			node := &nodes[index[r.ID]]
+			if r.Leftover {
+				node.After, leftovers[r.ID] = slices.Clone(declared), append(leftovers[r.ID], index[r.ID])
+				continue
+			}
+			for _, id := range prerequisites(c.tasks[i], r) {
+				if at, planned := index[id]; planned {
+					node.After = append(node.After, at)
+				}
+			}
+		}
+		// A cluster's record is closed when its own work ends. Apply reports the error, and closes the rest.
+		add(dag.Node{Name: c.out.Name, After: all, Run: func(ctx context.Context) error { return c.end(context.WithoutCancel(ctx)) }}, owner{cluster: c})
+	}
+	for user, o := range owners {
+		if o.resource == nil || !o.resource.Leftover {
+			continue
+		}
+		for _, id := range o.cluster.usedBy(o.resource) {
+			for _, used := range leftovers[id] {
+				if used != user {
+					nodes[used].After = append(nodes[used].After, user)
+				}
+			}
+		}
+	}
+	return nodes, owners
+}
+
+// prerequisites returns the IDs that a task waits for. What the pools need holds up a cluster only at its creation.
+func prerequisites(task delta.Declared, r *plan.Resource) []string {
+	if r.Kind == schema.Cluster && r.Action != plan.Create {
+		return gkemodel.After(task.Base())
+	}
+	return gkemodel.After(task)
+}
+
+// usedBy returns the IDs of what a leftover depends on, by its record and by the manifest.
+func (c *applying) usedBy(r *plan.Resource) []string {
+	var ids []string
+	if task := c.model.Task(r.ID); task != nil {
+		ids = gkemodel.After(task)
+	}
+	for id, held := range c.before.Resources {
+		if id == r.ID || r.Kind == schema.Cluster && held.Kind == schema.NodePool {
+			ids = append(ids, held.After...)
+		}
+	}
+	if c.out.Delete && r.Kind == schema.TargetPoolMembers {
+		ids = append(ids, c.model.Cluster.ID) // Its pools go with the cluster.
+	}
+	return ids
+}

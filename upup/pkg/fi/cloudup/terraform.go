@@ -1,0 +1,83 @@
+package cloudup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gkeup/gkeup/internal/tfwriter"
+	"github.com/gkeup/gkeup/pkg/manifest"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/upup/internal/claims"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/gkemodel"
+	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
+)
+
+// TerraformOptions says what module to write, and where.
+type TerraformOptions struct {
+	Dir string
+	// Import reads the cloud and adopts what exists, with the live values that Terraform would otherwise reset.
+	Import bool
+	// SkipUnsupported makes a field that has no Terraform form a warning instead of an error.
+	SkipUnsupported bool
+	// Only and LifecycleOverrides are as in PlanOptions.
+	Only               []string
+	LifecycleOverrides map[string]string
+}
+
+// Terraform writes one root module for all the documents, and returns the paths
+// of its files. It never writes to the cloud or to a record.
+func (e *Engine) Terraform(ctx context.Context, docs []*manifest.Document, o TerraformOptions) (files, warnings []string, err error) {
+	models, err := e.models(docs, o.LifecycleOverrides)
+	if err != nil {
+		return nil, nil, err
+	}
+	var all []*plan.Resource
+	for _, m := range models {
+		selection(o.Only).narrow(m)
+		for _, task := range m.Tasks {
+			all = append(all, reconcile.NewResource(task.Base().Kind, task.Base().Name, task.Base().ID))
+		}
+		for _, reference := range m.Outside {
+			// A path says that the resource is elsewhere. A short name may be a slip, and nothing here can check it.
+			if !strings.ContainsAny(reference.Written, "/@") && reference.Written != "default" {
+				warnings = append(warnings, m.Describe(reference)+"; the module takes for granted that "+reference.ID+" exists")
+			}
+		}
+	}
+	if err := selection(o.Only).check(all); err != nil {
+		return nil, nil, err
+	}
+	var api *cloudapi.API
+	var shelf *claims.Shelf
+	if o.Import {
+		if api, shelf, err = e.survey(ctx, models, nil); err != nil {
+			return nil, nil, err
+		}
+	}
+	module := tfwriter.NewModule(tfwriter.Options{Import: o.Import, SkipUnsupported: o.SkipUnsupported})
+	err = errors.Join(each(ctx, len(models), clustersAtOnce, func(ctx context.Context, i int) error {
+		m := models[i]
+		var importing *reconcile.Policy
+		if o.Import {
+			importing = &reconcile.Policy{Book: shelf.Book(ctx, m.Key(), clusterIDOf(api, m)), OnConflict: plan.Overwrite}
+		}
+		target := (*gke.TerraformTarget)(reconcile.NewExporter(module, importing))
+		tasks := slices.DeleteFunc(slices.Clone(m.Tasks), gkemodel.Idle)
+		return errors.Join(each(ctx, len(tasks), 0, func(ctx context.Context, i int) error {
+			if err := runTask(ctx, api, target, tasks[i]); err != nil {
+				return fmt.Errorf("cluster %s: %s: %w", m.Document.Name, tasks[i].Base(), err)
+			}
+			return nil
+		})...)
+	})...)
+	if err != nil {
+		return nil, nil, err
+	}
+	files, more, err := module.Write(ctx, o.Dir)
+	return files, append(warnings, more...), err
+}
