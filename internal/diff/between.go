@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/gkeup/gkeup/internal/schema"
@@ -29,6 +30,27 @@ func Settings(kind string, resource tree.Tree) tree.Tree {
 		tree.Delete(out, t.second...)
 	}
 	return out
+}
+
+// Blueprint is Settings without the entries that GKE injects, and would inject
+// again to suit a new resource. It is what creates a live resource's like.
+func Blueprint(kind string, resource tree.Tree) tree.Tree {
+	settings := Settings(kind, resource)
+	dropInjected(root(kind), settings)
+	return settings
+}
+
+func dropInjected(f *schema.Field, object tree.Tree) {
+	for key, value := range object {
+		field := child(f, key)
+		switch value := value.(type) {
+		case tree.Tree:
+			maps.DeleteFunc(value, func(key string, _ any) bool { return isInjected(field, key) })
+			dropInjected(field, value)
+		case []any:
+			object[key] = slices.DeleteFunc(value, func(entry any) bool { return field.Shared && isInjected(field, field.Key(entry)) })
+		}
+	}
 }
 
 func (c *comparison) between(f *schema.Field, path tree.Path, before, after tree.Tree) {

@@ -162,10 +162,6 @@ func Live(kind string, resource tree.Tree) tree.Tree {
 	if tree.Get(resource, routedPodRange...) != nil && !tree.As[bool](resource, "ipAllocationPolicy", "useIpAliases") {
 		tree.Set(resource, true, "ipAllocationPolicy", "useRoutes")
 	}
-	// The certificate is the only trace of having asked for one.
-	if tree.As[string](resource, "masterAuth", "clientCertificate") != "" {
-		tree.Set(resource, true, "masterAuth", "clientCertificateConfig", "issueClientCertificate")
-	}
 	return resource
 }
 

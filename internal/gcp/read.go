@@ -81,6 +81,10 @@ func DecodeCluster(encoded json.RawMessage) (tree.Tree, error) {
 // stripSecrets runs where a cluster enters the program, so that no plan, record
 // or log can hold them.
 func stripSecrets(cluster tree.Tree) {
+	// The certificate is the only trace of having asked for one.
+	if tree.As[string](cluster, "masterAuth", "clientCertificate") != "" {
+		tree.Set(cluster, true, "masterAuth", "clientCertificateConfig", "issueClientCertificate")
+	}
 	for _, secret := range []string{"password", "clientKey", "clientCertificate"} {
 		tree.Delete(cluster, "masterAuth", secret)
 	}

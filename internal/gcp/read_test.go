@@ -135,7 +135,8 @@ func TestClustersLoseTheirSecretsOnEveryPath(t *testing.T) {
 		t.Fatal(err, complete)
 	}
 	for _, got := range []tree.Tree{read, listed[0], decoded} {
-		if diff := cmp.Diff(tree.Tree{"clusterCaCertificate": "ca"}, got["masterAuth"]); diff != "" {
+		want := tree.Tree{"clusterCaCertificate": "ca", "clientCertificateConfig": tree.Tree{"issueClientCertificate": true}}
+		if diff := cmp.Diff(want, got["masterAuth"]); diff != "" {
 			t.Error(diff)
 		}
 	}

@@ -90,7 +90,7 @@ func (p *Planner) plan(s Subject, live tree.Tree) error {
 		return err
 	}
 	switch {
-	case live == nil, len(r.Changes) > 0 && cloudapi.Attachment(s.Kind) && len(diff.Leaves(s.Kind, live)) == 0:
+	case live == nil, len(r.Changes) > 0 && cloudapi.Attachment(s.Kind) && len(diff.Leaves(s.Kind, diff.Settings(s.Kind, live))) == 0:
 		r.Action = plan.Create
 	case p.policy.ReplaceBroken && s.Kind == schema.NodePool && cloudapi.Status(live) == cloudapi.Broken:
 		r.Action = plan.Replace

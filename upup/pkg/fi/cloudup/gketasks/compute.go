@@ -69,7 +69,7 @@ func recreate(ctx context.Context, applier *reconcile.Applier, job reconcile.Job
 			return err
 		}
 	}
-	settings := diff.Settings(job.Kind, diff.Apply(job.Kind, job.Observed, job.Changes))
+	settings := diff.Blueprint(job.Kind, diff.Apply(job.Kind, job.Observed, job.Changes))
 	if job.Kind == schema.Address && job.Settings["address"] == nil {
 		tree.Delete(settings, "address") // It was the server's choice, and went back to the server.
 	}

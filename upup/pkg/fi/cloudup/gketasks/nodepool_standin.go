@@ -57,8 +57,9 @@ func (e *NodePool) blueprint(live tree.Tree, changes []plan.Change, size int) tr
 	changed := func(path string) bool {
 		return slices.ContainsFunc(changes, func(change plan.Change) bool { return change.Path == path })
 	}
-	// Settings leaves out what GKE injects, which GKE then injects to suit the new pool.
-	settings := diff.Settings(schema.NodePool, diff.Apply(schema.NodePool, live, changes))
+	settings := diff.Blueprint(schema.NodePool, diff.Apply(schema.NodePool, live, changes))
+	declared, _ := diff.Compare(schema.NodePool, settings, e.Settings, diff.Options{}) // A manifest may hold an entry that GKE would inject.
+	settings = diff.Apply(schema.NodePool, settings, declared)
 	delete(settings, "name")
 	delete(settings, "nodeCount")
 	settings["initialNodeCount"] = float64(size)

@@ -1,0 +1,70 @@
+# Only Go and make are needed. The real Terraform, OpenTofu, gcloud and golangci-lint come from `make peers`.
+
+GO ?= go
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+GKEUP_PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/gkeup/peers
+LINT ?= $(or $(wildcard $(GKEUP_PEERS)/lint/bin/golangci-lint),golangci-lint)
+LDFLAGS := -s -w -X main.version=$(VERSION)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+FUZZTIME ?= 5m
+DEMO := bin/gkeup update cluster -f models/loadbalancer.yaml --sandbox .demo
+WITH_BINARY := GKEUP_BINARY=$(CURDIR)/bin/gkeup
+
+export GKEUP_PEERS
+
+.PHONY: help build demo test race soak fuzz bench test-live lint verify update peers dist clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/gkeup
+	$(GO) build -ldflags '$(LDFLAGS)' -o bin/gkeup ./cmd/gkeup
+
+demo: build ## Plan a cluster, apply it to a new sandbox in .demo, and plan again
+	rm -rf .demo
+	$(DEMO)
+	$(DEMO) --yes
+	$(DEMO) --detailed-exitcode
+
+test: build ## Run the tests
+	$(WITH_BINARY) $(GO) test -timeout 40m ./...
+
+race: ## Run the tests of concurrent code under the race detector
+	$(GO) test -race -timeout 30m ./pkg/state ./pkg/sandbox/... ./internal/dag ./internal/gcp ./tests/property
+
+soak: build ## Run the property test with 10,000 seeds, and 64 processes on one cluster
+	GKEUP_SEEDS=10000 $(GO) test -timeout 0 ./tests/property
+	GKEUP_PROCESSES=64 $(WITH_BINARY) $(GO) test -count 1 -run ManyManagers ./tests/concurrency
+
+fuzz: ## Fuzz the loaders of manifests, records and saved plans, each for FUZZTIME
+	for package in ./pkg/manifest ./pkg/state ./pkg/plan; do $(GO) test -run '^$$' -fuzz . -fuzztime $(FUZZTIME) $$package || exit; done
+
+bench: build ## Measure gkeup beside the real Terraform, and its executor beside kops's
+	$(WITH_BINARY) $(GO) run ./hack/bench
+
+test-live: build ## Run the main scenarios on real GKE, at your cost: make test-live PROJECT=my-project
+	@test -n '$(PROJECT)' || { echo 'Name a project that may be billed: make test-live PROJECT=my-project [LOCATION=us-central1-a]' >&2; exit 1; }
+	$(WITH_BINARY) $(GO) test -count 1 -timeout 0 -v ./tests/live -live-project '$(PROJECT)' $(if $(LOCATION),-live-location '$(LOCATION)')
+
+lint: ## Run go vet and golangci-lint
+	$(GO) vet ./...
+	$(LINT) run --allow-serial-runners ./...
+
+verify: test race lint ## Run all that CI runs
+	hack/verify-generated.sh
+
+update: build ## Refresh generated and golden files
+	hack/update-generated.sh
+	GKEUP_UPDATE=1 $(WITH_BINARY) $(GO) test -timeout 40m ./...
+
+peers: ## Install Terraform, OpenTofu, the Google provider, gcloud and golangci-lint with micromamba
+	hack/install-peers.sh
+
+dist: ## Build stripped binaries for PLATFORMS in dist/
+	for platform in $(PLATFORMS); do \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} \
+		$(GO) build -trimpath -ldflags '$(LDFLAGS)' -o dist/$${platform%/*}-$${platform#*/}/ ./cmd/gkeup || exit; \
+	done
+
+clean: ## Remove what the targets made
+	rm -rf bin dist .demo
