@@ -74,14 +74,12 @@ func (p *Progress) Event(e plan.Event) {
 		t.status = cmp.Or(map[plan.Action]string{
 			plan.Create: "creating", plan.Update: "updating", plan.Replace: "replacing", plan.Delete: "deleting",
 		}[e.Action], "waiting")
-	case plan.Operating:
-		t.operation, t.status = e.Operation, e.Message
+	case plan.Operating, plan.Waiting:
+		t.operation, t.status = cmp.Or(e.Operation, t.operation), e.Message
 		if e.Progress != "" {
 			t.status += ", " + e.Progress
 		}
-	case plan.Waiting:
-		t.status = e.Message
-		if !strings.HasPrefix(t.status, "waiting") {
+		if e.Type == plan.Waiting && !strings.HasPrefix(t.status, "waiting") {
 			t.status = "waiting: " + t.status
 		}
 	case plan.Finished:
@@ -123,8 +121,11 @@ func (p *Progress) finish(t *task, e plan.Event) {
 		}
 		l = line{text: fmt.Sprintf("%s: %s in %s", t.title, verb, t.elapsed()), color: green}
 	case plan.Skipped:
-		l = line{text: t.title + ": skipped", color: yellow}
+		l = line{text: strings.TrimSuffix(t.title+": skipped: "+e.Message, ": "), color: yellow}
 	case plan.Interrupted:
+		if t.status == "" {
+			return // It never began.
+		}
 		if t.operation = cmp.Or(e.Operation, t.operation); t.operation != "" {
 			p.abandoned = append(p.abandoned, t)
 		}

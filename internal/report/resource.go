@@ -94,12 +94,12 @@ func heading(c *plan.Cluster, r *plan.Resource) line {
 	switch {
 	case r.Action == plan.None && troubled(r):
 		l.sign, l.color, what = "!", red, trouble(r)
-	case r.Action == plan.None && r.Leftover:
-		what = "stays, though it is no longer in the manifest"
 	case r.Action == plan.None && r.Pending != "":
 		what = "wait"
 	case r.Action == plan.None && c.Delete:
-		what = "not deleted"
+		what = "nothing to delete"
+	case r.Action == plan.None && r.Leftover:
+		what = "left over"
 	case r.Action == plan.None:
 		what = "unchanged"
 	case r.Leftover && !c.Delete:
