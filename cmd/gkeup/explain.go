@@ -180,7 +180,7 @@ func (s section) explain(path tree.Path) ([][][]string, error) {
 		{"NOTE:", e.Note}, {"REFERENCE:", e.Link},
 	}, func(row []string) bool { return row[1] == "" })
 
-	children := [][]string{{"FIELDS", "TYPE", "CHANGE", "EFFECT"}}
+	children := [][]string{{"FIELDS", "TYPE", "CHANGE", "CALL", "EFFECT"}}
 	if entry != f {
 		full = full.Entry("*")
 	}
@@ -193,7 +193,7 @@ func (s section) explain(path tree.Path) ([][][]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		children = append(children, []string{name, typeName(child), class(child, e), string(e.Effect)})
+		children = append(children, []string{name, typeName(child), class(child, e), e.Method, string(e.Effect)})
 	}
 	if len(children) == 1 {
 		return [][][]string{rows}, nil

@@ -19,6 +19,8 @@ type exportKubeconfig struct {
 	selection
 	path          string
 	internal, dns bool
+	// suffix keeps an emulator's cluster from replacing its real namesake in the user's own kubeconfig.
+	suffix string
 }
 
 func newExportKubeconfig(g *globals) *cobra.Command {
@@ -28,7 +30,9 @@ func newExportKubeconfig(g *globals) *cobra.Command {
 		Short: "Add a cluster to your kubeconfig and make it current",
 		Long: `Adds the cluster under the name that gcloud gives it, and keeps everything else
 in the file. No credential is written: kubectl gets them from
-gke-gcloud-auth-plugin.`,
+gke-gcloud-auth-plugin.
+
+Without --kubeconfig, the name of an emulator's cluster ends in _emulated.`,
 		Example: `  gkeup export kubeconfig prod
   gkeup export kubeconfig -f prod.yaml --internal --kubeconfig prod.kubeconfig
   gkeup export kubeconfig prod --project demo-project --location us-central1 --dns-endpoint`,
@@ -37,7 +41,12 @@ gke-gcloud-auth-plugin.`,
 				return err
 			}
 			e.selection = e.named(args)
-			return g.run(cmd, func(ctx context.Context, engine *cloudup.Engine) error { return e.run(ctx, cmd, engine) })
+			return g.run(cmd, func(ctx context.Context, engine *cloudup.Engine) error {
+				if e.path == "" && g.engine.Sandbox+g.engine.Endpoint != "" {
+					e.suffix = "_emulated"
+				}
+				return e.run(ctx, cmd, engine)
+			})
 		},
 	}
 	e.fileFlag(cmd)
@@ -57,7 +66,7 @@ func (e *exportKubeconfig) run(ctx context.Context, cmd *cobra.Command, engine *
 	if err != nil {
 		return err
 	}
-	entry := kubeconfig.Entry{Name: fmt.Sprintf("gke_%s_%s_%s", key.Project, key.Location, key.Cluster), Host: access.Endpoint, CA: access.CA}
+	entry := kubeconfig.Entry{Name: fmt.Sprintf("gke_%s_%s_%s%s", key.Project, key.Location, key.Cluster, e.suffix), Host: access.Endpoint, CA: access.CA}
 	var warnings []string
 	kind := "endpoint"
 	switch {

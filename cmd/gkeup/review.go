@@ -15,10 +15,10 @@ import (
 
 // A review is the end that update and delete share: show a plan, apply it with --yes, and choose the exit status.
 type review struct {
-	yes, detailedExitCode bool
-	output                string
-	apply                 cloudup.ApplyOptions
-	progress              *report.Progress
+	yes, saving, detailedExitCode bool
+	output                        string
+	apply                         cloudup.ApplyOptions
+	progress                      *report.Progress
 }
 
 func (r *review) flags(cmd *cobra.Command, g *globals) {
@@ -45,7 +45,7 @@ func (r *review) finish(ctx context.Context, cmd *cobra.Command, engine *cloudup
 		return err
 	}
 	stdout, stderr := cmd.OutOrStdout(), cmd.ErrOrStderr()
-	options := report.Options{Allowed: r.apply.Allow, Applying: r.yes}
+	options := report.Options{Allowed: r.apply.Allow, Applying: r.yes, Saving: r.saving}
 	text := report.NewText(stdout, options)
 	if r.output == "text" {
 		if err := text.Plan(p); err != nil {

@@ -96,7 +96,7 @@ func group(verb, short string, noun *cobra.Command) *cobra.Command {
 
 // run gives work an engine, and a context that ends at --timeout or on a signal.
 func (g *globals) run(cmd *cobra.Command, work func(context.Context, *cloudup.Engine) error) error {
-	options := g.engine
+	options := &g.engine
 	options.State = cmp.Or(options.State, os.Getenv("GKEUP_STATE"))
 	// Either flag overrides both variables, since they answer one question: which cloud.
 	if options.Endpoint == "" && options.Sandbox == "" {
@@ -117,7 +117,7 @@ func (g *globals) run(cmd *cobra.Command, work func(context.Context, *cloudup.En
 		defer cancel()
 	}
 
-	engine, err := cloudup.Open(ctx, options)
+	engine, err := cloudup.Open(ctx, *options)
 	if err == nil {
 		err = work(ctx, engine)
 		if closeErr := engine.Close(); closeErr != nil {

@@ -119,6 +119,7 @@ func (u *updateCluster) check(cmd *cobra.Command) error {
 		}
 	}
 	u.plan.ReplaceBroken = u.allowReplace
+	u.saving = u.savePlan != ""
 	u.plan.OnConflict = plan.OnConflict(u.onConflict)
 	u.apply.OnConflict, u.apply.Recheck = u.plan.OnConflict, u.savedPlan != ""
 	u.terraform.Only, u.terraform.LifecycleOverrides = u.plan.Only, u.plan.LifecycleOverrides
@@ -143,7 +144,7 @@ func (u *updateCluster) update(ctx context.Context, cmd *cobra.Command, engine *
 	if err := p.Save(ctx, u.savePlan); err != nil {
 		return err
 	}
-	return cmp.Or(report.Say(cmd.ErrOrStderr(), "Saved the plan. To apply it: gkeup update cluster --plan %s --yes", u.savePlan), outcome)
+	return cmp.Or(report.Say(cmd.ErrOrStderr(), "Saved the plan in %s.", u.savePlan), outcome)
 }
 
 func (u *updateCluster) makePlan(ctx context.Context, cmd *cobra.Command, engine *cloudup.Engine) (*plan.Plan, error) {

@@ -45,9 +45,32 @@ func rank(r *plan.Resource) int {
 	return 3
 }
 
+// folded returns the resources, with those that could not be read for one and the same reason as one.
+// A cluster that cannot be read fails each of its pools too.
+func folded(c *plan.Cluster) []*plan.Resource {
+	var resources []*plan.Resource
+	first, more := map[string]int{}, map[int]int{}
+	for _, r := range c.Resources {
+		if r.Error != "" && r.Action == plan.None && len(r.Changes)+len(r.Conflicts) == 0 && r.Unhealthy == "" {
+			if i, seen := first[r.Error]; seen {
+				more[i]++
+				continue
+			}
+			first[r.Error] = len(resources)
+		}
+		resources = append(resources, r)
+	}
+	for i, n := range more {
+		together := *resources[i]
+		together.Name += " and " + count(n, "more resource")
+		resources[i] = &together
+	}
+	return resources
+}
+
 // shown returns the resources about which there is something to say, the harmful ones first.
 func shown(c *plan.Cluster) []*plan.Resource {
-	resources := slices.DeleteFunc(slices.Clone(c.Resources), func(r *plan.Resource) bool {
+	resources := slices.DeleteFunc(folded(c), func(r *plan.Resource) bool {
 		return rank(r) == 3 && !c.Delete && !r.Leftover && r.Pending == "" && len(r.Notes)+len(r.Warnings)+len(r.Kept) == 0
 	})
 	slices.SortStableFunc(resources, func(a, b *plan.Resource) int { return cmp.Compare(rank(a), rank(b)) })
@@ -69,6 +92,7 @@ func clusterLines(c *plan.Cluster) []line {
 func resourceLines(c *plan.Cluster, r *plan.Resource) []line {
 	lines := []line{heading(c, r)}
 	for _, change := range r.Changes {
+		change.Dropped = change.Dropped && !c.Delete // A teardown removes what the manifest still holds.
 		lines = append(lines, changeLine(change))
 	}
 	if len(r.Kept) > 0 {
@@ -141,9 +165,9 @@ func changeLine(c plan.Change) line {
 	l := line{depth: 3}
 	switch {
 	case c.Before == nil:
-		l.sign, l.color, l.text = "+", green, c.Path+": "+value(c.After)
+		l.sign, l.color, l.text = "+", green, entryText(c.Path, c.After)
 	case c.After == nil:
-		l.sign, l.color, l.text = "-", red, c.Path+": "+value(c.Before)
+		l.sign, l.color, l.text = "-", red, entryText(c.Path, c.Before)
 	default:
 		l.sign, l.color, l.text = "~", yellow, c.Path+": "+value(c.Before)+" -> "+value(c.After)
 	}
@@ -159,6 +183,15 @@ func changeLine(c plan.Change) line {
 	}
 	l.mark = strings.Join(marks, "; ")
 	return l
+}
+
+// entryText leaves out the value of an entry that is its own key, such as a tag or a role.
+func entryText(path string, v any) string {
+	text := value(v)
+	if strings.HasSuffix(path, "["+text+"]") {
+		return path
+	}
+	return path + ": " + text
 }
 
 func keptLine(kept []plan.Entry) line {

@@ -126,13 +126,16 @@ func advice(p *plan.Plan, o Options) []string {
 	if t.leftovers > 0 && !slices.Contains(o.Allowed, plan.Prune) {
 		sentences = append(sentences, fmt.Sprintf("%s left the manifest; --prune deletes what is this manager's to delete.", count(t.leftovers, "resource")))
 	}
-	missing := slices.DeleteFunc(t.needs, func(c plan.Consent) bool { return slices.Contains(o.Allowed, c) })
+	missing := slices.DeleteFunc(t.needs, func(c plan.Consent) bool { return !o.Saving && slices.Contains(o.Allowed, c) })
+	needed := flags(append([]plan.Consent{"yes"}, missing...))
 	switch {
 	case o.Applying || len(t.planned)+t.waits == 0:
 	case t.errors+t.conflicts > 0:
 		sentences = append(sentences, "Nothing was changed.")
+	case o.Saving:
+		sentences = append(sentences, "Nothing was changed. To apply this plan, give its file to --plan, with "+needed+".")
 	default:
-		sentences = append(sentences, "Nothing was changed. To apply this plan, add "+flags(append([]plan.Consent{"yes"}, missing...))+".")
+		sentences = append(sentences, "Nothing was changed. To apply this plan, add "+needed+".")
 	}
 	return sentences
 }

@@ -13,6 +13,8 @@ type Options struct {
 	Allowed []plan.Consent
 	// Applying is set when the run goes on to apply the plan.
 	Applying bool
+	// Saving is set when the plan goes to a file, for a later run that needs all its consent again.
+	Saving bool
 }
 
 // Text writes a plan, and then its results, for a person.
@@ -26,7 +28,7 @@ type Text struct {
 
 type statement struct {
 	cluster  *plan.Cluster
-	resource *plan.Resource
+	resource string
 	line     line
 }
 
@@ -72,11 +74,11 @@ func clusterHeading(c *plan.Cluster) line { return line{text: "Cluster " + label
 func (t *Text) news(p *plan.Plan, parts ...func(*plan.Resource) []line) []line {
 	var lines []line
 	for _, c := range p.Clusters {
-		body := t.unsaid(c, nil, clusterProblems(c))
-		for _, r := range c.Resources {
+		body := t.unsaid(c, "", clusterProblems(c))
+		for _, r := range folded(c) {
 			var told []line
 			for _, part := range parts {
-				told = append(told, t.unsaid(c, r, part(r))...)
+				told = append(told, t.unsaid(c, title(r)+r.ID, part(r))...)
 			}
 			if len(told) > 0 {
 				body = append(append(body, line{depth: 1, sign: "!", text: title(r)}), told...)
@@ -90,10 +92,10 @@ func (t *Text) news(p *plan.Plan, parts ...func(*plan.Resource) []line) []line {
 }
 
 // unsaid returns the lines, which belong together, if any of them is new.
-func (t *Text) unsaid(c *plan.Cluster, r *plan.Resource, lines []line) []line {
+func (t *Text) unsaid(c *plan.Cluster, resource string, lines []line) []line {
 	known := len(t.said)
 	for _, l := range lines {
-		t.said[statement{c, r, l}] = true
+		t.said[statement{c, resource, l}] = true
 	}
 	if len(t.said) == known {
 		return nil

@@ -64,7 +64,7 @@ func busy() *plan.Cluster {
 		&plan.Resource{Kind: "Network", Name: "quiet", Action: plan.None},
 		&plan.Resource{Kind: "Address", Name: "old", Action: plan.None, Leftover: true},
 		&plan.Resource{Kind: "HTTPHealthCheck", Name: "web", Action: plan.Create,
-			Changes: []plan.Change{{Path: "port", After: 30080.0}},
+			Changes: []plan.Change{{Path: "port", After: 30080.0}, {Path: `tags["web"]`, After: "web"}},
 			Steps:   []plan.Step{{Method: "httpHealthChecks.insert", Guard: plan.Unguarded, Effect: plan.Creates}}},
 		&plan.Resource{Kind: "Cluster", Name: "prod", Action: plan.Update, ID: "projects/demo/locations/us-central1/clusters/prod",
 			Changes: []plan.Change{
@@ -140,6 +140,23 @@ func TestResultsTellWhatIsNew(t *testing.T) {
 		t.Fatal(err)
 	}
 	golden(t, "results.txt", b.String())
+}
+
+func TestOneFailedReadIsToldOnce(t *testing.T) {
+	c := cluster("a")
+	for _, r := range [][3]string{{"Cluster", "a", "denied"}, {"NodePool", "b", "denied"}, {"Network", "c", "other"}, {"NodePool", "d", "denied"}} {
+		c.Resources = append(c.Resources, &plan.Resource{Kind: r[0], Name: r[1], Error: r[2], Action: plan.None})
+	}
+	exactly(t, text(t, planOf(c), Options{}), `Cluster a (demo/us-central1)
+
+  ! Cluster a and 2 more resources: error
+      error: denied
+
+  ! Network c: error
+      error: other
+
+Plan: 4 errors.
+`)
 }
 
 func TestColour(t *testing.T) {
