@@ -40,7 +40,7 @@ fuzz: ## Fuzz the loaders of manifests, records and saved plans, each for FUZZTI
 	for package in ./pkg/manifest ./pkg/state ./pkg/plan; do $(GO) test -run '^$$' -fuzz . -fuzztime $(FUZZTIME) $$package || exit; done
 
 bench: build ## Measure gkeup beside the real Terraform, and its executor beside kops's
-	$(WITH_BINARY) $(GO) run ./hack/bench
+	$(WITH_BINARY) $(GO) run ./tests/bench
 
 test-live: build ## Run the main scenarios on real GKE, at your cost: make test-live PROJECT=my-project
 	@test -n '$(PROJECT)' || { echo 'Name a project that may be billed: make test-live PROJECT=my-project [LOCATION=us-central1-a]' >&2; exit 1; }
