@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -113,9 +114,13 @@ func (s selection) load(ctx context.Context, cmd *cobra.Command) ([]*manifest.Do
 	if len(s.files) == 0 {
 		return nil, usageError(cmd, fmt.Errorf("%s needs a manifest: -f FILE", cmd.CommandPath()))
 	}
-	docs, err := manifest.Load(ctx, cmd.InOrStdin(), s.files...)
+	stdin := cmd.InOrStdin()
+	if slices.Contains(s.files, "-") {
+		stdin = interruptible(ctx, stdin)
+	}
+	docs, err := manifest.Load(ctx, stdin, s.files...)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	where := strings.Join(s.files, ", ")
 	if len(docs) == 0 {
@@ -125,6 +130,17 @@ func (s selection) load(ctx context.Context, cmd *cobra.Command) ([]*manifest.Do
 		return nil, err
 	}
 	return docs, settle(s, where, docs, describeDocument)
+}
+
+// interruptible returns a reader that fails once ctx ends. A read of a terminal or a pipe would wait on.
+func interruptible(ctx context.Context, r io.Reader) io.Reader {
+	out, in := io.Pipe()
+	context.AfterFunc(ctx, func() { in.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(in, r)
+		in.CloseWithError(err)
+	}()
+	return out
 }
 
 // list returns the selected records, which may be none.

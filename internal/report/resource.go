@@ -120,6 +120,8 @@ func heading(c *plan.Cluster, r *plan.Resource) line {
 		l.sign, l.color, what = "!", red, trouble(r)
 	case r.Action == plan.None && r.Pending != "":
 		what = "wait"
+	case r.Action == plan.None && c.Delete && len(r.Notes)+len(r.Kept) > 0:
+		what = "stays"
 	case r.Action == plan.None && c.Delete:
 		what = "nothing to delete"
 	case r.Action == plan.None && r.Leftover:

@@ -184,4 +184,10 @@ func TestTimeout(t *testing.T) {
 	t.Parallel()
 	c := harness.NewCloud(t, sandbox.Options{OperationTime: time.Hour})
 	c.Update(prod, "-y", "--timeout", "2s").Want(1, "timed out after 2s")
+
+	waiting := c.Command(words("update cluster -f - --timeout 100ms")...)
+	if _, err := waiting.StdinPipe(); err != nil {
+		t.Fatal(err)
+	}
+	refused(t, waiting.Finish(), "timed out after 100ms")
 }
