@@ -69,11 +69,11 @@ func (r *resource) finishSubnetwork() {
 
 func (r *resource) finishTargetPool() {
 	attachment := r.layout.sources[r.ID+"/healthCheck"]
-	if !attachment.Managed {
-		return
+	if attachment.Managed {
+		r.body.remove("health_checks")
 	}
-	r.body.remove("health_checks")
-	if check := tree.As[string](attachment.Settings, "healthCheck"); check != "" {
+	// Even a check that this run does not manage is named, or Terraform would detach it.
+	if check := tree.As[string](attachment.Settings, "healthCheck"); check != "" && r.body.get("health_checks").value == nil {
 		r.body.set("health_checks", []any{r.reference(schema.HTTPHealthCheck, check, r.body.spec)})
 	}
 }
@@ -88,7 +88,8 @@ environment = self.triggers_replace
 command = <<-EOT
       set -e
       for group in $INSTANCE_GROUPS; do
-        pools=$(gcloud compute instance-groups managed describe "$group" --project "$PROJECT" --format 'value[delimiter=","](targetPools)' | sed 's|https[^,]*/projects/|projects/|g')
+        pools=$(gcloud compute instance-groups managed describe "$group" --project "$PROJECT" --format 'value[delimiter=","](targetPools)')
+        pools=$(echo "$pools" | sed 's|https[^,]*/projects/|projects/|g')
         case ",$pools," in *",$TARGET_POOL,"*) continue ;; esac
         gcloud compute instance-groups managed set-target-pools "$group" --project "$PROJECT" --target-pools "$${pools:+$pools,}$TARGET_POOL" --format none
       done

@@ -135,6 +135,9 @@ func (r *resource) settle(b *block) bool {
 
 func (r *resource) settleAttribute(b *block, name string, spec *argument) {
 	a, set := b.attributes[name]
+	if !set && spec.imposed {
+		r.leaveAlone(spec)
+	}
 	switch {
 	case !set && spec.fallback != nil:
 		b.set(name, spec.fallback)

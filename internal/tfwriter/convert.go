@@ -143,6 +143,7 @@ func (r *resource) convertLeaf(p position, value any) {
 		text, _ := value.(string)
 		if slices.Contains(spec.rejects, text) {
 			r.refuse("with the value "+text, a.source)
+			r.leaveAlone(spec)
 			return false
 		}
 		// The provider seldom takes the value by which an enum says nothing.

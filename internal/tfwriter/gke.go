@@ -49,6 +49,9 @@ func (r *resource) finishCluster() {
 			}
 		}
 	}
+	for _, policy := range b.children["maintenance_policy"] {
+		r.finishMaintenancePolicy(policy)
+	}
 	if b.get("networking_mode").value == "ROUTES" {
 		r.refuse("in a cluster with routes", b.remove("ip_allocation_policy")...)
 	} else if b.children["ip_allocation_policy"] != nil {
@@ -76,6 +79,19 @@ func (r *resource) finishCluster() {
 		if pool.Kind == schema.NodePool && strings.HasPrefix(pool.ID, r.ID+"/") && account != "" {
 			b.set("node_config.service_account", r.reference(schema.ServiceAccount, account, b.spec))
 			break
+		}
+	}
+}
+
+func (r *resource) finishMaintenancePolicy(policy *block) {
+	if policy.children["daily_maintenance_window"] == nil && policy.children["recurring_window"] == nil {
+		r.refuse("without a daily or recurring window", r.body.remove("maintenance_policy")...)
+		r.leaveAlone(policy.spec)
+	}
+	for _, exclusion := range policy.children["maintenance_exclusion"] {
+		// GKE works out the end of such an exclusion, and the provider does not read it.
+		if r.exists && exclusion.get("exclusion_options.end_time_behavior").value != nil {
+			exclusion.remove("end_time")
 		}
 	}
 }

@@ -11,6 +11,8 @@ type quirk struct {
 	// fallback is written when the block is there and this attribute is not:
 	// what the API assumes, where the provider assumes otherwise or demands a value.
 	fallback any
+	// imposed marks an attribute for which the provider cannot say "none", though a live resource may have none.
+	imposed bool
 	// rejects lists values of the API that the provider does not accept.
 	rejects []string
 }
@@ -81,6 +83,8 @@ var quirks = map[string]quirk{
 	"management.auto_repair":               {preset: true},
 	"management.auto_upgrade":              {preset: true},
 	"enable_resource_consumption_metering": {fallback: false},
+	"auto_provisioning_defaults.disk_type": {imposed: true},
+	"auto_provisioning_defaults.disk_size": {imposed: true},
 	"exclusion_options.scope":              {fallback: "NO_UPGRADES"},
 	"database_encryption.state":            {fallback: "DECRYPTED", rejects: []string{"UNKNOWN"}},
 	"placement_policy.type":                {fallback: ""},
@@ -89,12 +93,14 @@ var quirks = map[string]quirk{
 	"auto_create_subnetworks":                       {fallback: false},
 	"secondary_ip_range":                            kept,
 	"google_compute_subnetwork.log_config":          {switchedBy: "enable"},
-	"google_compute_subnetwork.log_config.metadata": {fallback: "EXCLUDE_ALL_METADATA"},
-	"log_config.flow_sampling":                      {preset: 0.5},
+	"google_compute_subnetwork.log_config.metadata": {fallback: "EXCLUDE_ALL_METADATA", imposed: true},
+	"log_config.aggregation_interval":               {imposed: true},
+	"log_config.filter_expr":                        {imposed: true},
+	"log_config.flow_sampling":                      {preset: 0.5, imposed: true},
 	"google_compute_firewall.log_config":            {switchedBy: "enable"},
-	"google_compute_firewall.log_config.metadata":   {fallback: "INCLUDE_ALL_METADATA"},
+	"google_compute_firewall.log_config.metadata":   {fallback: "INCLUDE_ALL_METADATA", imposed: true},
 	"google_compute_firewall.priority":              {preset: 1000.0},
-	"google_compute_router_nat.log_config.filter":   {fallback: "ALL"},
+	"google_compute_router_nat.log_config.filter":   {fallback: "ALL", imposed: true},
 
 	"cloudrun_config.load_balancer_type": {rejects: []string{"LOAD_BALANCER_TYPE_EXTERNAL"}},
 	"consume_reservation_type":           {rejects: []string{"ANY_RESERVATION_THEN_FAIL"}},

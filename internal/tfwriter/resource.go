@@ -58,6 +58,18 @@ func (r *resource) refuse(condition string, fields ...string) {
 	}
 }
 
+// leaveAlone keeps Terraform from resetting a live value, or the lack of one, that an argument cannot express.
+func (r *resource) leaveAlone(spec *argument) {
+	if !r.exists {
+		return
+	}
+	steps := strings.Split(spec.path, ".")[1:]
+	if spec.required && spec.shape == "string" && spec.fallback == nil && len(steps) > 1 {
+		steps = steps[:len(steps)-1] // Its block cannot be written without it.
+	}
+	r.ignored[strings.Join(steps, "[0].")] = "the provider cannot express the live value"
+}
+
 // changes reports whether gkeup would change the live value at a path, or one below it.
 func (r *resource) changes(path string) bool {
 	return path != "" && slices.ContainsFunc(r.Changes, func(c plan.Change) bool {

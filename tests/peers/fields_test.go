@@ -47,6 +47,23 @@ var rivals = map[string]any{
 	"NodePool.nodeCount":                                    1.0,
 }
 
+// valid holds, by the end of a field's path, a sample where the provider would refuse the usual one.
+var valid = map[string]any{
+	"loggingService":         "logging.googleapis.com/kubernetes",
+	"monitoringService":      "monitoring.googleapis.com/kubernetes",
+	"diskType":               "pd-ssd",
+	"imageType":              "UBUNTU_CONTAINERD",
+	"cpuManagerPolicy":       "static",
+	"memoryManager.policy":   "Static",
+	"topologyManager.policy": "restricted",
+	"topologyManager.scope":  "pod",
+	"allowlistPaths":         "gke://*",
+	"cidrBlock":              "10.0.0.0/8",
+	"masterIpv4CidrBlock":    "10.0.0.0/28",
+	"startTime":              "2030-01-01T00:00:00Z",
+	"endTime":                "2030-01-02T00:00:00Z",
+}
+
 // samples is a module that sets every writable field, and every value of every enum.
 type samples struct {
 	// fields maps the path of each writable leaf to the IDs of the resources that set it.
@@ -82,7 +99,12 @@ func (s *samples) value(id, path string, f *schema.Field, n int) any {
 	if f.Enum != nil {
 		return f.Enum[n%len(f.Enum)]
 	}
-	return map[schema.Type]any{schema.String: "text", schema.Bool: true, schema.Int: 1.0, schema.Int64: "1", schema.Float: 0.5}[f.Type]
+	for end, value := range valid {
+		if strings.HasSuffix(path, "."+end) {
+			return value
+		}
+	}
+	return map[schema.Type]any{schema.String: "text", schema.Bool: true, schema.Int: 10.0, schema.Int64: "10", schema.Float: 0.5}[f.Type]
 }
 
 func longestEnum(f *schema.Field) int {
@@ -181,7 +203,7 @@ func TestEveryField(t *testing.T) {
 		mistake := regexp.MustCompile(`^(Unsupported|Incorrect attribute|Missing required|Too many|Insufficient|Reference to|Invalid expression|Value for unconfigurable)|to be one of`)
 		mistakes := map[string]bool{}
 		for _, d := range report.Diagnostics {
-			if d.Severity == "error" && mistake.MatchString(d.Summary) && !strings.HasSuffix(d.Summary, "got text") {
+			if d.Severity == "error" && mistake.MatchString(d.Summary) {
 				mistakes[d.Summary+" "+d.Detail] = true
 			}
 		}

@@ -179,7 +179,8 @@ resource "terraform_data" "web_prod" {
     command     = <<-EOT
       set -e
       for group in $INSTANCE_GROUPS; do
-        pools=$(gcloud compute instance-groups managed describe "$group" --project "$PROJECT" --format 'value[delimiter=","](targetPools)' | sed 's|https[^,]*/projects/|projects/|g')
+        pools=$(gcloud compute instance-groups managed describe "$group" --project "$PROJECT" --format 'value[delimiter=","](targetPools)')
+        pools=$(echo "$pools" | sed 's|https[^,]*/projects/|projects/|g')
         case ",$pools," in *",$TARGET_POOL,"*) continue ;; esac
         gcloud compute instance-groups managed set-target-pools "$group" --project "$PROJECT" --target-pools "$${pools:+$pools,}$TARGET_POOL" --format none
       done
