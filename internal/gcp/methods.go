@@ -158,9 +158,13 @@ var collections = map[string]collection{
 	}},
 	"globalOperations": {computeAPI, "projects/PROJECT/global/operations/NAME", verbs{
 		"wait": func(r *request) error { return do(r, r.compute.GlobalOperations.Wait(r.project, r.last)) },
+		"list": func(r *request) error { return page(r, filtered(r, r.compute.GlobalOperations.List(r.project))) },
 	}},
 	"regionOperations": {computeAPI, "projects/PROJECT/regions/REGION/operations/NAME", verbs{
 		"wait": func(r *request) error { return do(r, r.compute.RegionOperations.Wait(r.project, r.place, r.last)) },
+		"list": func(r *request) error {
+			return page(r, filtered(r, r.compute.RegionOperations.List(r.project, r.place)))
+		},
 	}},
 	"zoneOperations": {computeAPI, "projects/PROJECT/zones/ZONE/operations/NAME", verbs{
 		"wait": func(r *request) error { return do(r, r.compute.ZoneOperations.Wait(r.project, r.place, r.last)) },
@@ -212,4 +216,12 @@ func page[C interface {
 		call = call.PageToken(r.pageToken)
 	}
 	return do(r, call)
+}
+
+// filtered narrows a list by the call's filter.
+func filtered[C interface{ Filter(string) C }](r *request, call C) C {
+	if r.filter != "" {
+		return call.Filter(r.filter)
+	}
+	return call
 }

@@ -30,6 +30,8 @@ type Call struct {
 	// RequestID is a UUID that makes the repeat of a Compute write harmless.
 	// Methods that take none ignore it.
 	RequestID string
+
+	filter string // of a list of Compute operations
 }
 
 // access is what a method does, and so which of the Client's functions takes it.
@@ -190,7 +192,7 @@ func (r *request) fetch(ctx context.Context, out any) error {
 		case !failure.Class.passes():
 			return failure
 		case !r.backend.answered.Load() && (attempts >= silentAttempts || time.Since(start) >= silentTime):
-			failure.Class = Permanent
+			failure.Class, failure.silent = Permanent, true
 			failure.fix = fmt.Sprintf("%s has never answered: check the network, the proxy settings and --endpoint", r.backend.root)
 			return failure
 		default:

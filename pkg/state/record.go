@@ -52,8 +52,9 @@ type Resource struct {
 	Created bool `json:"created,omitempty"`
 	// ServerID is the server's id of the resource that was created.
 	ServerID string `json:"serverId,omitempty"`
-	// RequestID identifies a creation that was begun and is not yet confirmed.
-	RequestID string `json:"requestId,omitempty"`
+	// RequestPrefix starts the request ids of a Compute creation that was begun and
+	// is not yet confirmed. By it a later run finds the operation of one that was cut short.
+	RequestPrefix string `json:"requestPrefix,omitempty"`
 	// After holds the IDs of the resources that this one depends on, and so must be deleted before.
 	After []string `json:"after,omitempty"`
 	// Claims holds the fields and entries that the manager set, by path.
@@ -64,8 +65,11 @@ type Resource struct {
 type Claim struct {
 	// Value is the value last confirmed in the cloud, or nil if there has been none.
 	Value any `json:"value,omitempty"`
-	// Pending holds values that a run set out to write and has not confirmed.
+	// Pending holds values that a run set out to write and has not confirmed. A nil stands for a removal.
 	Pending []any `json:"pending,omitempty"`
+	// Adopted marks an entry of a Compute or IAM resource that was there before the
+	// manager declared it. It stays when the manager lets go of the resource as a whole.
+	Adopted bool `json:"adopted,omitempty"`
 }
 
 // OperationState is how far a run has come.

@@ -6,10 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 )
@@ -17,15 +17,15 @@ import (
 // Shelf reads a store for the books of one moment. It lists the whole store at most once.
 type Shelf struct {
 	store state.Store
+	cloud *gcp.Client
 	all   func() ([]*state.Record, error)
 }
 
-// NewShelf returns a shelf whose list, if one is needed, is made under ctx. The
-// records with the keys in leaving are being taken down, and hold on to nothing.
-func NewShelf(ctx context.Context, store state.Store, leaving map[state.Key]bool) *Shelf {
-	return &Shelf{store: store, all: sync.OnceValues(func() ([]*state.Record, error) {
-		records, err := store.List(ctx, state.Key{})
-		return slices.DeleteFunc(records, func(r *state.Record) bool { return leaving[r.Metadata.Key] }), err
+// NewShelf returns a shelf whose list, if one is needed, is made under ctx.
+// If cloud is not nil, it is asked what became of a manager's unconfirmed creations.
+func NewShelf(ctx context.Context, store state.Store, cloud *gcp.Client) *Shelf {
+	return &Shelf{store: store, cloud: cloud, all: sync.OnceValues(func() ([]*state.Record, error) {
+		return store.List(ctx, state.Key{})
 	})}
 }
 
@@ -37,26 +37,34 @@ type Book struct {
 	siblings  func() ([]*state.Record, error)
 	all       func() ([]*state.Record, error)
 	clusterID func() (string, error)
+	// proven holds the creations that the cloud confirmed when the own record was read.
+	proven []proof
 }
 
 // Book returns the view of the manager with that key. The function gives the
 // server's id of the cluster, or "" if it does not exist.
 func (s *Shelf) Book(ctx context.Context, key state.Key, clusterID func(context.Context) (string, error)) *Book {
-	return &Book{
+	b := &Book{
 		key: key,
-		own: sync.OnceValues(func() (*state.Record, error) {
-			record, err := s.store.Get(ctx, key)
-			if errors.Is(err, state.ErrNotFound) {
-				return &state.Record{}, nil
-			}
-			return record, err
-		}),
 		siblings: sync.OnceValues(func() ([]*state.Record, error) {
 			return s.store.List(ctx, state.Key{Project: key.Project, Location: key.Location, Cluster: key.Cluster})
 		}),
 		all:       s.all,
 		clusterID: sync.OnceValues(func() (string, error) { return clusterID(ctx) }),
 	}
+	b.own = sync.OnceValues(func() (*state.Record, error) {
+		record, err := s.store.Get(ctx, key)
+		if errors.Is(err, state.ErrNotFound) {
+			return &state.Record{}, nil
+		}
+		if err != nil || s.cloud == nil {
+			return record, err
+		}
+		b.proven = prove(ctx, s.cloud, record.Status)
+		b.ConfirmCreations(&record.Status)
+		return record, ctx.Err()
+	})
+	return b
 }
 
 // Record returns the manager's own record, which is empty if there is none.

@@ -29,28 +29,41 @@ func (i Intent) Claim(status *state.Status) {
 		i.Confirm(status)
 		return
 	}
+	held := i.entry(status)
+	expect(held, i.Planned)
 	changing := map[string]bool{}
 	for _, change := range i.Planned.Changes {
 		changing[change.Path] = true
+		if claim, claimed := held.Claims[change.Path]; claimed && change.After == nil {
+			held.Claims[change.Path] = intending(claim, nil)
+		}
 	}
-	held := i.entry(status)
 	for _, leaf := range diff.Leaves(i.Planned.Kind, i.Settings) {
 		claim := held.Claims[leaf.Path]
+		claim.Adopted = i.adopts(held, leaf)
 		switch {
 		case leaf.Value == nil:
 			continue
 		case !changing[leaf.Path]:
 			claim.Value = leaf.Value
-		case !slices.ContainsFunc(claim.Pending, func(v any) bool { return tree.Equal(v, leaf.Value) }):
-			claim.Pending = append(claim.Pending, leaf.Value)
+		default:
+			claim = intending(claim, leaf.Value)
 		}
 		held.Claims[leaf.Path] = claim
 	}
 }
 
+func intending(claim state.Claim, value any) state.Claim {
+	if !slices.ContainsFunc(claim.Pending, func(v any) bool { return tree.Equal(v, value) }) {
+		claim.Pending = append(claim.Pending, value)
+	}
+	return claim
+}
+
 // Confirm comes once the cloud matches. It also releases what was dropped.
 func (i Intent) Confirm(status *state.Status) {
 	held := i.entry(status)
+	held.RequestPrefix = ""
 	for _, released := range i.Planned.Released {
 		// A claim with another value was confirmed since the plan, by a run that still wants it.
 		if tree.Equal(held.Claims[released.Path].Value, released.Value) {
@@ -59,12 +72,25 @@ func (i Intent) Confirm(status *state.Status) {
 	}
 	for _, leaf := range diff.Leaves(i.Planned.Kind, i.Settings) {
 		if leaf.Value != nil {
-			held.Claims[leaf.Path] = state.Claim{Value: leaf.Value}
+			held.Claims[leaf.Path] = state.Claim{Value: leaf.Value, Adopted: i.adopts(held, leaf)}
 		}
 	}
 	if len(held.Claims) == 0 && cloudapi.Attachment(held.Kind) {
 		delete(status.Resources, i.Planned.ID)
 	}
+}
+
+// adopts reports whether an entry is one that the manager found in place and has never added itself.
+func (i Intent) adopts(held *state.Resource, leaf diff.Leaf) bool {
+	kind := i.Planned.Kind
+	if cloudapi.InCluster(kind) || !leaf.Entry && !cloudapi.Attachment(kind) {
+		return false
+	}
+	adds := slices.ContainsFunc(i.Planned.Changes, func(change plan.Change) bool {
+		return change.Path == leaf.Path && (change.Before == nil || !leaf.Entry)
+	})
+	claim, known := held.Claims[leaf.Path]
+	return !adds && (!known || claim.Adopted)
 }
 
 // Withdraw takes back the values that lost a conflict, so that they are never mistaken for ours.
@@ -82,8 +108,7 @@ func (i Intent) Withdraw(status *state.Status) {
 
 // Created notes that the run's own operation made the resource.
 func (i Intent) Created(status *state.Status, serverID string) {
-	held := i.entry(status)
-	held.Created, held.ServerID = true, serverID
+	created(i.entry(status), serverID)
 }
 
 func (i Intent) entry(status *state.Status) *state.Resource {

@@ -54,12 +54,12 @@ func (b *Book) Drop(kind, id string, want, live tree.Tree) (Dropped, error) {
 			dropped.Stays[path] = path + " left the manifest but stays: its value is no longer the one that this manager set"
 			continue
 		}
-		who, err := b.Claimant(kind, id, path)
+		who, err := b.claimant(kind, id, path)
 		switch {
 		case err != nil:
 			return dropped, err
 		case who != "":
-			dropped.Stays[path] = SharedNote(path, who)
+			dropped.Stays[path] = sharedNote(path, who)
 		default:
 			dropped.Remove = append(dropped.Remove, path)
 		}
@@ -80,13 +80,40 @@ func staysNote(path string, value any) string {
 	return path + " left the manifest and stays as it is in the cloud; declare another value to change it"
 }
 
-// SharedNote says that a dropped entry stays for another manager's sake.
-func SharedNote(path, who string) string {
+// Spare returns the changes without the removals of dropped entries that are no
+// longer this manager's alone, and for each of those, by path, a note that says why.
+func (b *Book) Spare(kind, id string, changes []plan.Change) (remaining []plan.Change, stays map[string]string, err error) {
+	stays = map[string]string{}
+	for _, change := range changes {
+		if !change.Dropped {
+			remaining = append(remaining, change)
+			continue
+		}
+		held, err := b.Held(id)
+		if err != nil {
+			return nil, nil, err
+		}
+		who, err := b.claimant(kind, id, change.Path)
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case who != "":
+			stays[change.Path] = sharedNote(change.Path, who)
+		case held == nil || !covers(kind, change.Path, held.Claims[change.Path], change.Before):
+			stays[change.Path] = change.Path + " is not removed: this manager no longer claims it"
+		default:
+			remaining = append(remaining, change)
+		}
+	}
+	return remaining, stays, nil
+}
+
+func sharedNote(path, who string) string {
 	return fmt.Sprintf("%s left the manifest but stays: manager %s claims it too", path, who)
 }
 
-// Claimant names another manager that claims a path, whatever the value, or returns "".
-func (b *Book) Claimant(kind, id, path string) (string, error) {
+// claimant names another manager that claims a path, whatever the value, or returns "".
+func (b *Book) claimant(kind, id, path string) (string, error) {
 	holders, err := b.Others(kind, id)
 	for _, holder := range holders {
 		if _, ok := holder.Claims[path]; ok {
@@ -105,9 +132,16 @@ func (b *Book) Declarer(kind, id string) (string, error) {
 	return holders[0].Who(b.key), nil
 }
 
+// Contestable reports whether any record can bear on the changes. A new entry takes nothing from anyone.
+func Contestable(kind string, live tree.Tree, changes []plan.Change) bool {
+	return live != nil && slices.ContainsFunc(changes, func(change plan.Change) bool {
+		return !diff.IsEntry(kind, change.Path) || diff.Get(kind, live, change.Path) != nil
+	})
+}
+
 // Conflicts returns the changes that would take away a live value which another manager claims.
 func (b *Book) Conflicts(kind, id string, live tree.Tree, changes []plan.Change) ([]plan.Conflict, error) {
-	if live == nil || len(changes) == 0 {
+	if !Contestable(kind, live, changes) {
 		return nil, nil
 	}
 	holders, err := b.Others(kind, id)
@@ -137,10 +171,26 @@ func Drifted(held *state.Resource, change plan.Change) bool {
 		return false
 	}
 	claim := held.Claims[change.Path]
-	return claim.Value != nil && !covers(held.Kind, change.Path, claim, change.Before)
+	ownRemoval := change.Before == nil && slices.ContainsFunc(claim.Pending, func(v any) bool { return v == nil })
+	return claim.Value != nil && !ownRemoval && !covers(held.Kind, change.Path, claim, change.Before)
 }
 
 // Unconfirmed reports whether a run set out to change the resource and did not see it through.
 func Unconfirmed(held *state.Resource) bool {
 	return held != nil && slices.ContainsFunc(slices.Collect(maps.Values(held.Claims)), func(c state.Claim) bool { return len(c.Pending) > 0 })
+}
+
+// Landed returns the paths that have changed between two reads to what an unconfirmed run set out to write.
+func Landed(held *state.Resource, before, after tree.Tree) (paths []string) {
+	if held == nil {
+		return nil
+	}
+	for path, claim := range held.Claims {
+		now := diff.Get(held.Kind, after, path)
+		if !diff.Unchanged(held.Kind, path, diff.Get(held.Kind, before, path), now) &&
+			slices.ContainsFunc(claim.Pending, func(v any) bool { return diff.Same(held.Kind, path, v, now) }) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }

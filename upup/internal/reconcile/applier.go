@@ -48,6 +48,8 @@ type Terms struct {
 	Book func(context.Context) *claims.Book
 	// Created is called when the run's own operation has made a resource.
 	Created func(id, serverID string)
+	// RequestPrefix is what the record says that the request ids of an insert start with.
+	RequestPrefix string
 }
 
 // Applier carries out the plan of one resource.

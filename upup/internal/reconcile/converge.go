@@ -35,8 +35,12 @@ type convergence struct {
 	// live is the latest read. Every request is built from it and carries its guard.
 	live tree.Tree
 	// fresh is set if nothing has been waited for since that read.
-	fresh  bool
-	origin origin
+	fresh bool
+	// vetted is set if nothing has been waited for since the changes were held against the records.
+	vetted bool
+	// attaching is set until the first read after an earlier run's operation.
+	attaching bool
+	origin    origin
 	// taken is set once a creation has been told that the name is in use.
 	taken bool
 	// last is the update that succeeded just before the latest read, if one did.
@@ -51,7 +55,8 @@ type convergence struct {
 func (a *Applier) Converge(ctx context.Context, job Job) (tree.Tree, error) {
 	c := &convergence{sender: sender{Applier: a, job: job}, live: job.Observed}
 	defer c.turn.leave()
-	if job.Included {
+	// The pools of a cluster that someone else created first are theirs too.
+	if _, ours := a.terms.Gates.begun.Load(cloudapi.ClusterOf(job.ID)); job.Included && ours {
 		c.origin = presumed
 	}
 	if job.Included || a.planned.Pending != "" && job.ID == a.planned.ID {
@@ -73,6 +78,7 @@ func (c *convergence) attach(ctx context.Context) error {
 		if err := c.awaitOperations(ctx, c.job.ID, stateOf(c.live)); err != nil {
 			return err
 		}
+		c.attaching = true
 	}
 	return c.read(ctx)
 }
@@ -87,11 +93,21 @@ func (c *convergence) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if waited {
+		c.fresh, c.vetted = false, false
+	}
+	// The records come first, so that nothing stands between the last read and a write that has no guard.
+	if !c.vetted {
+		if spared, err := c.vet(ctx); spared || err != nil {
+			return err
+		}
+	}
 	// A guard may cover only part of a resource, which is not enough to fail on any change.
-	if c.live != nil && (request.Reread || c.terms.OnConflict == plan.Fail) && (waited || !c.fresh) {
+	if c.live != nil && (request.Reread || c.terms.OnConflict == plan.Fail) && !c.fresh {
 		return c.read(ctx)
 	}
 	op, err := c.send(ctx, request)
+	c.vetted = false
 	switch {
 	case c.live == nil:
 		return c.afterCreate(ctx, request, op, err)
@@ -148,7 +164,6 @@ func (c *convergence) afterCreate(ctx context.Context, request route.Request, op
 	switch class := gcp.Classify(err); {
 	case err == nil:
 		c.origin = confirmed
-		// The record hears of it at once: a crash before that leaves the resource merely adopted.
 		c.created(op.TargetID)
 	case class == gcp.AlreadyExists:
 		c.taken = true
@@ -162,6 +177,9 @@ func (c *convergence) afterCreate(ctx context.Context, request route.Request, op
 		if class == gcp.Unknown {
 			c.origin = presumed
 		}
+	}
+	if c.origin != foreign {
+		c.terms.Gates.begun.Store(c.job.ID, true)
 	}
 	return c.read(ctx)
 }
@@ -178,10 +196,15 @@ func (c *convergence) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if c.attaching {
+		if err := c.takeOver(ctx, live); err != nil {
+			return err
+		}
+	}
 	var remaining []plan.Change
 	halfMade := cloudapi.Status(c.job.Observed) == cloudapi.Provisioning && !c.terms.Saved
 	if live != nil && (c.job.Observed == nil && c.origin != foreign || halfMade) {
-		remaining, err = c.followUp(ctx, live)
+		remaining, c.vetted = c.followUp(live), false
 	} else {
 		remaining, err = c.judge(ctx, live)
 	}
@@ -255,26 +278,21 @@ func (c *convergence) verify(ctx context.Context, live tree.Tree, remaining []pl
 }
 
 // followUp returns what a new resource still lacks: the server ignores some settings at creation.
-func (c *convergence) followUp(ctx context.Context, live tree.Tree) ([]plan.Change, error) {
+func (c *convergence) followUp(live tree.Tree) []plan.Change {
 	job := c.job
 	if !Writes(job.Lifecycle) {
-		return nil, nil
+		return nil
 	}
-	options := diff.Options{Exclusive: job.Exclusive}
+	var remove []string
 	for _, change := range job.Changes {
 		if change.Dropped {
-			options.Remove = append(options.Remove, change.Path)
+			remove = append(remove, change.Path)
 		}
 	}
-	changes, _ := diff.Compare(job.Kind, live, job.Settings, options)
+	changes, _ := compare(job.Subject, live, remove)
 	// IAM has no request ids, so its proof is an account that is just as our lost request described it.
 	if job.Observed == nil && c.origin == presumed && len(changes) == 0 {
 		c.created(cloudapi.ServerID(live))
-		return nil, nil
 	}
-	if c.origin == confirmed || c.terms.Book == nil || c.terms.OnConflict == plan.Overwrite {
-		return changes, nil
-	}
-	conflicts, err := c.terms.Book(ctx).Conflicts(job.Kind, job.ID, live, changes)
-	return changes, errors.Join(err, conflictError(conflicts))
+	return changes
 }

@@ -17,7 +17,11 @@ const operationQuota = 5
 // Gates keeps the tasks of one run from sending writes that the service would
 // refuse because of each other. Against other runs, the service's refusals do
 // that job. The zero value is ready to use.
-type Gates struct{ byTarget sync.Map }
+type Gates struct {
+	byTarget sync.Map
+	// begun holds the IDs of the resources whose creation may be this run's doing.
+	begun sync.Map
+}
 
 // turn is a task's place at a gate. The zero value holds none.
 type turn struct {

@@ -46,8 +46,8 @@ type Policy struct {
 	Leftovers     Disposal
 	// ObserveOnly stops at the observation, for holding a saved plan up against it.
 	ObserveOnly bool
-	// Declarer names the manager of another manifest of this run that declares a resource, or returns "".
-	Declarer func(id string) string
+	// Relier names a manager who declares a resource without claiming it, or returns "".
+	Relier func(id string) (string, error)
 }
 
 // Planner plans one resource.
@@ -149,10 +149,9 @@ func (p *Planner) compareWithClaims(s Subject, live tree.Tree) error {
 		return err
 	}
 	r.Released = dropped.Released
-	r.Changes, r.Kept = diff.Compare(s.Kind, live, s.Settings, diff.Options{Exclusive: s.Exclusive, Remove: dropped.Remove})
+	r.Changes, r.Kept = compare(s, live, dropped.Remove)
 	for i := range r.Changes {
 		change := &r.Changes[i]
-		change.Dropped = slices.Contains(dropped.Remove, change.Path)
 		change.Drift = live != nil && claims.Drifted(held, *change)
 		delete(dropped.Stays, change.Path)
 	}

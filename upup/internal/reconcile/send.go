@@ -7,13 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/uuid"
-
 	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/retry"
 	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/claims"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 )
 
@@ -38,7 +37,7 @@ func (s *sender) queue(ctx context.Context, request route.Request) (waited bool,
 func (s *sender) send(ctx context.Context, request route.Request) (*gcp.Operation, error) {
 	defer s.turn.leave()
 	call := request.Call
-	call.RequestID = uuid.NewString()
+	call.RequestID = claims.RequestID(s.terms.RequestPrefix)
 	if call.Method == s.lost.Method && call.Name == s.lost.Name && tree.Equal(call.Body, s.lost.Body) {
 		call.RequestID = s.lost.RequestID // If the first one landed, Compute answers with its operation.
 	}

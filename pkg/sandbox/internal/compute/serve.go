@@ -141,14 +141,19 @@ func servePlace(c *rest.Call) (rest.Reply, error) {
 
 // list answers with one page of a collection in a scope, or in all scopes if scope is empty.
 func list(c *rest.Call, scope, collection string) (rest.Reply, error) {
-	matches, err := nameFilter(c.Query.Get("filter"))
+	field, matches, err := parseFilter(c.Query.Get("filter"))
 	if err != nil {
 		return rest.Reply{}, err
 	}
 	all := target{project: c.Project, collection: collection}
 	seed(c.Cloud, all)
 	keys := slices.DeleteFunc(c.Keys(all.bucket(), strings.TrimSuffix("projects/"+c.Project+"/"+scope, "/")+"/"),
-		func(path string) bool { return !matches(at(path).name) })
+		func(path string) bool {
+			if field == "name" {
+				return !matches(at(path).name)
+			}
+			return !matches(c.Get(all.bucket(), path).String(field))
+		})
 	page, next, err := c.Page(keys, "maxResults", 500, 500)
 	out := doc.Object{}
 	for _, path := range page {
@@ -164,18 +169,18 @@ func list(c *rest.Call, scope, collection string) (rest.Reply, error) {
 	return rest.OK(out), err
 }
 
-// nameFilter reads the two filters that are emulated: name = TEXT and name eq REGEXP.
-func nameFilter(filter string) (func(name string) bool, error) {
+// parseFilter reads the two filters that are emulated: FIELD = TEXT and FIELD eq REGEXP.
+func parseFilter(filter string) (field string, matches func(value string) bool, err error) {
 	if filter == "" {
-		return func(string) bool { return true }, nil
+		return "name", func(string) bool { return true }, nil
 	}
-	if m := regexp.MustCompile(`^name\s*(=|eq )\s*["']?([^"'\s]+)["']?$`).FindStringSubmatch(filter); m != nil {
-		if m[1] == "=" {
-			m[2] = regexp.QuoteMeta(m[2])
+	if m := regexp.MustCompile(`^(name|clientOperationId)\s*(=|eq )\s*["']?([^"'\s]+)["']?$`).FindStringSubmatch(filter); m != nil {
+		if m[2] == "=" {
+			m[3] = regexp.QuoteMeta(m[3])
 		}
-		if re, err := regexp.Compile("^(?:" + m[2] + ")$"); err == nil {
-			return re.MatchString, nil
+		if re, err := regexp.Compile("^(?:" + m[3] + ")$"); err == nil {
+			return m[1], re.MatchString, nil
 		}
 	}
-	return nil, invalid.Errorf("Invalid value for field 'filter': '%s'. The sandbox filters by name only.", filter)
+	return "", nil, invalid.Errorf("Invalid value for field 'filter': '%s'. The sandbox filters by name and clientOperationId only.", filter)
 }

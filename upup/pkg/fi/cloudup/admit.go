@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/kops/upup/pkg/fi"
 
-	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -35,8 +35,9 @@ func fail(r *plan.Resource, err error) {
 	}
 }
 
-// admit makes every check that comes before a cluster's first write. What fails one is left in the plan.
-func (c *applying) admit(ctx context.Context, shelf *claims.Shelf) error {
+// admit makes every check that comes before a cluster's first write. What fails
+// one is left in the plan. It returns the records that it went by.
+func (c *applying) admit(ctx context.Context, shelf *claims.Shelf) (*claims.Book, error) {
 	for _, r := range c.out.Resources {
 		if c.options.OnConflict == plan.Overwrite {
 			r.Conflicts = nil
@@ -46,39 +47,54 @@ func (c *applying) admit(ctx context.Context, shelf *claims.Shelf) error {
 		}
 	}
 	if blocked(c.out) {
-		return nil
+		return nil, nil
 	}
 	if err := c.rebuild(); err != nil {
-		return err
+		return nil, err
 	}
 	book := shelf.Book(ctx, c.model.Key(), c.clusterID)
+	return book, c.consult(ctx, book)
+}
+
+// consult holds the plan against the records and, if it is an old one, against the cloud.
+func (c *applying) consult(ctx context.Context, book *claims.Book) error {
 	record, err := book.Record()
 	if err != nil {
 		return err
 	}
 	c.before = record.Status
+	outlooks := make([]outlook, len(c.out.Resources))
+	for i, r := range c.out.Resources {
+		outlooks[i] = outlook{live: r.Observed, changes: r.Changes}
+	}
 	if c.options.Recheck {
 		// The spec may also be this plan's own, stored by an apply of it that was cut short.
 		if stored := digest(record.Spec); stored != c.out.Source.StoredSpec && stored != digest(c.spec()) {
 			c.out.Conflict = "the stored spec has changed since the plan was made; plan again"
 			return nil
 		}
-		if err := c.recheck(ctx); err != nil || blocked(c.out) {
+		if err := c.recheck(ctx, outlooks); err != nil || blocked(c.out) {
 			return err
 		}
 	}
 	if c.out.Delete {
 		return checkProtection(c.model, book)
 	}
-	// A claim comes before its write. So records read after the cloud show who owns any value that the plan saw.
-	for _, r := range c.out.Resources {
+	// A claim comes before its write. So records read after the cloud show who owns any value that was seen there.
+	for i, r := range c.out.Resources {
 		if c.options.OnConflict != plan.Overwrite {
-			if r.Conflicts, err = book.Conflicts(r.Kind, r.ID, r.Observed, r.Changes); err != nil {
+			if r.Conflicts, err = book.Conflicts(r.Kind, r.ID, outlooks[i].live, outlooks[i].changes); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// outlook is the latest read of a resource, and the planned changes that it still lacks.
+type outlook struct {
+	live    tree.Tree
+	changes []plan.Change
 }
 
 // rebuild makes the plan's tasks again, from nothing but the plan.
@@ -121,8 +137,8 @@ func (c *applying) clusterID(ctx context.Context) (string, error) {
 	return clusterIDOf(c.api, c.model)(ctx)
 }
 
-// recheck reads again all that a saved plan is going to write, and judges its changes.
-func (c *applying) recheck(ctx context.Context) error {
+// recheck reads again all that a saved plan is going to write, judges its changes and updates the outlooks.
+func (c *applying) recheck(ctx context.Context, outlooks []outlook) error {
 	api := c.api.Snapshot(ctx, nil)
 	if planned := c.out.Source.ClusterID; planned != "" {
 		id, err := clusterIDOf(api, c.model)(ctx)
@@ -147,10 +163,11 @@ func (c *applying) recheck(ctx context.Context) error {
 			return reconcile.Deletable(r.Kind, r.Observed, now.Observed)
 		}
 		base := task.Base()
-		_, err := reconcile.Trial{
+		remaining, err := reconcile.Trial{
 			Subject:  reconcile.Subject{Kind: r.Kind, ID: r.ID, Settings: base.Settings, Exclusive: base.Exclusive},
 			Observed: r.Observed, Changes: r.Changes, OnConflict: c.options.OnConflict, Staged: reconcile.Staged(r.Steps),
 		}.Judge(now.Observed)
+		outlooks[i] = outlook{live: now.Observed, changes: remaining}
 		return err
 	})
 	for i, err := range errs {
@@ -159,35 +176,28 @@ func (c *applying) recheck(ctx context.Context) error {
 	return nil
 }
 
-// spare takes out of a plan the removal of what another manager has claimed since.
-// It runs just before the resource's first write, on records that are read then.
-func spare(book *claims.Book, r *plan.Resource) error {
-	if r.Action == plan.Delete && !cloudapi.Attachment(r.Kind) {
-		if r.ID == cloudapi.ClusterOf(r.ID) && cloudapi.InCluster(r.Kind) {
-			return nil // The cluster goes by name.
-		}
-		who, err := book.Declarer(r.Kind, r.ID)
-		if who != "" {
-			r.Action, r.Steps, r.Warnings = plan.None, nil, append(r.Warnings, "kept: "+reconcile.DeclaredBy(who))
-		}
+// spare calls off the removals that the records no longer allow. It runs when
+// the resource's turn has come, on records that are read then.
+func (c *applying) spare(ctx context.Context, r *plan.Resource) (err error) {
+	book := c.book(ctx)
+	switch {
+	case r.Action == plan.Replace:
+		// An update is vetted before each write, but a replacement takes its changes along whole.
+		r.Changes, err = reconcile.Vet(book, r, r.Observed, r.Changes, c.options.OnConflict)
+		return err
+	case r.Action != plan.Delete || cloudapi.Attachment(r.Kind) || r.Kind == schema.Cluster: // The cluster goes by name.
+		return nil
+	}
+	held, err := book.Held(r.ID)
+	if err != nil {
 		return err
 	}
-	var remaining []plan.Change
-	for _, change := range r.Changes {
-		var who string
-		if change.Dropped {
-			var err error
-			if who, err = book.Claimant(r.Kind, r.ID, change.Path); err != nil {
-				return err
-			}
-		}
-		if who == "" {
-			remaining = append(remaining, change)
-			continue
-		}
-		r.Warnings = append(r.Warnings, claims.SharedNote(change.Path, who))
-		r.Kept = append(r.Kept, plan.Entry{Path: change.Path, Value: diff.Get(r.Kind, r.Observed, change.Path)})
+	who, err := book.Declarer(r.Kind, r.ID)
+	switch {
+	case who != "":
+		r.Action, r.Steps, r.Warnings = plan.None, nil, append(r.Warnings, "kept: "+reconcile.DeclaredBy(who))
+	case held == nil:
+		r.Action, r.Steps, r.Warnings = plan.None, nil, append(r.Warnings, "not deleted: this manager's record no longer holds it")
 	}
-	r.Changes = remaining
-	return nil
+	return err
 }

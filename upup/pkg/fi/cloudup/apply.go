@@ -36,8 +36,8 @@ type run struct {
 	store   state.Store
 	updater state.Updater
 	gates   reconcile.Gates
-	// leaving holds the records that this run takes down.
-	leaving map[state.Key]bool
+	// forecast is the store with the manifests that go ahead in place of their records.
+	forecast *forecast
 }
 
 // applying is the apply of one cluster.
@@ -50,6 +50,8 @@ type applying struct {
 	// before is the record's status before the run.
 	before  state.Status
 	journal *claims.Journal
+	// prefixes holds, by resource ID, what the record says that its request ids start with.
+	prefixes map[string]string
 	// finished counts the resources with work that are done, of total.
 	finished atomic.Int64
 	total    int64
@@ -73,7 +75,7 @@ func (e *Engine) Apply(ctx context.Context, p *plan.Plan, o ApplyOptions) error 
 	if err != nil {
 		return err
 	}
-	shared := &run{engine: e, options: o, api: cloudapi.New(client), store: store, updater: state.NewUpdater(store), leaving: map[state.Key]bool{}}
+	shared := &run{engine: e, options: o, api: cloudapi.New(client), store: store, updater: state.NewUpdater(store), forecast: newForecast(store)}
 	clusters := shared.begin(ctx, p)
 	nodes, owners := schedule(clusters)
 	results, err := dag.Run(ctx, nodes, e.options.Parallelism)
@@ -91,21 +93,27 @@ func (e *Engine) Apply(ctx context.Context, p *plan.Plan, o ApplyOptions) error 
 // begin checks each cluster's plan and claims what it sets. It returns the clusters that go ahead.
 // All claims are made before any cluster starts, so that none removes what another of the run has taken over.
 func (r *run) begin(ctx context.Context, p *plan.Plan) []*applying {
-	shelf := claims.NewShelf(ctx, r.store, nil)
+	outside := newForecast(r.store) // Planning has held the run's own manifests against each other.
+	for _, c := range p.Clusters {
+		outside.set(state.Key{Project: c.Project, Location: c.Location, Cluster: c.Name, Manager: c.Manager}, nil)
+	}
+	shelf := claims.NewShelf(ctx, outside, r.api.Client())
 	all := make([]*applying, len(p.Clusters))
 	errs := each(ctx, len(all), clustersAtOnce, func(ctx context.Context, i int) error {
 		all[i] = &applying{run: r, out: p.Clusters[i]}
-		if err := all[i].admit(ctx, shelf); err != nil || blocked(p.Clusters[i]) {
+		book, err := all[i].admit(ctx, shelf)
+		if err != nil || blocked(p.Clusters[i]) {
 			return err
 		}
-		return all[i].claim(ctx)
+		return all[i].claim(ctx, book)
 	})
 	var admitted []*applying
 	for i, c := range p.Clusters {
 		if errs[i] != nil {
 			c.Error = errs[i].Error()
 		} else if c.Applied = !blocked(c); c.Applied {
-			admitted, r.leaving[all[i].model.Key()] = append(admitted, all[i]), c.Delete
+			admitted = append(admitted, all[i])
+			r.forecast.add(all[i].model, c.Delete)
 		}
 	}
 	return admitted
@@ -115,11 +123,11 @@ func (r *run) begin(ctx context.Context, p *plan.Plan) []*applying {
 func (c *applying) perform(ctx context.Context, i int) error {
 	r := c.out.Resources[i]
 	c.emit(r, plan.Event{Type: plan.Started})
-	err := spare(c.book(ctx), r)
+	err := c.spare(ctx, r)
 	if err == nil {
 		err = runTask(ctx, c.api, (*gke.APITarget)(reconcile.NewApplier(r, reconcile.Terms{
 			Client: c.api.Client(), Gates: &c.gates, OnConflict: c.options.OnConflict, Allow: c.options.Allow, Saved: c.options.Recheck,
-			Emit: func(event plan.Event) { c.emit(r, event) }, Book: c.book,
+			Emit: func(event plan.Event) { c.emit(r, event) }, Book: c.book, RequestPrefix: c.prefixes[r.ID],
 			Created: func(id, serverID string) {
 				if id == r.ID {
 					c.noteCreated(i, serverID)
@@ -139,7 +147,7 @@ func (c *applying) perform(ctx context.Context, i int) error {
 
 // book returns the records as they are now.
 func (c *applying) book(ctx context.Context) *claims.Book {
-	return claims.NewShelf(ctx, c.store, c.leaving).Book(ctx, c.model.Key(), c.clusterID)
+	return claims.NewShelf(ctx, c.forecast, nil).Book(ctx, c.model.Key(), c.clusterID)
 }
 
 func (c *applying) conclude(ctx context.Context, r *plan.Resource, err error) {

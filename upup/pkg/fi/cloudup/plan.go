@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/kops/upup/pkg/fi"
 
+	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/plan"
@@ -66,6 +67,8 @@ type planning struct {
 	api    *cloudapi.API
 	policy reconcile.Policy
 	only   selection
+	// abort ends the planning of all clusters.
+	abort context.CancelCauseFunc
 }
 
 func (e *Engine) plan(ctx context.Context, docs []*manifest.Document, o PlanOptions, policy reconcile.Policy,
@@ -76,32 +79,32 @@ func (e *Engine) plan(ctx context.Context, docs []*manifest.Document, o PlanOpti
 		return nil, err
 	}
 	p := &plan.Plan{FormatVersion: plan.FormatVersion, Endpoint: e.endpoint, Clusters: make([]*plan.Cluster, len(models))}
-	declarers, leaving := map[string]string{}, map[state.Key]bool{}
+	store, err := e.Store(ctx)
+	if err != nil {
+		return nil, err
+	}
+	records := newForecast(store)
 	for i, m := range models {
 		doc, teardown := m.Document, policy.Leftovers == reconcile.Teardown
 		p.Clusters[i] = &plan.Cluster{
 			Name: doc.Name, Project: doc.Project, Location: doc.Location, Manager: doc.Manager, Delete: teardown,
 			Source: &plan.Source{Manifest: doc.Tree, LifecycleOverrides: o.LifecycleOverrides},
 		}
-		leaving[m.Key()] = teardown
-		for _, task := range m.Tasks {
-			if base := task.Base(); !teardown && base.Lifecycle != fi.LifecycleIgnore {
-				declarers[base.ID] = doc.Manager + " of cluster " + doc.Name
-			}
-		}
+		records.add(m, teardown)
 		selection(o.Only).narrow(m)
 	}
-	// A resource that moves from one manifest of the run to another is not yet in the second one's record.
-	policy.Declarer = func(id string) string { return declarers[id] }
+	policy.Relier = records.reliers(ctx)
 
-	api, shelf, err := e.survey(ctx, models, leaving)
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	api, shelf, err := e.survey(ctx, models, records)
 	if err != nil {
 		return nil, err
 	}
 	errs := each(ctx, len(models), clustersAtOnce, func(ctx context.Context, i int) error {
 		m := models[i]
 		defer api.Release(expected(m))
-		c := &planning{model: m, out: p.Clusters[i], api: api, policy: policy, only: o.Only}
+		c := &planning{model: m, out: p.Clusters[i], api: api, policy: policy, only: o.Only, abort: abort}
 		c.policy.Book = shelf.Book(ctx, m.Key(), clusterIDOf(api, m))
 		return planCluster(c, ctx)
 	})
@@ -110,16 +113,13 @@ func (e *Engine) plan(ctx context.Context, docs []*manifest.Document, o PlanOpti
 			p.Clusters[i].Error = err.Error()
 		}
 	}
-	return p, ctx.Err()
+	checkDeletions(ctx, api, p)
+	return p, context.Cause(ctx)
 }
 
 // survey returns views of the cloud and the records that read each thing once.
-func (e *Engine) survey(ctx context.Context, models []*gkemodel.Model, leaving map[state.Key]bool) (*cloudapi.API, *claims.Shelf, error) {
+func (e *Engine) survey(ctx context.Context, models []*gkemodel.Model, store state.Store) (*cloudapi.API, *claims.Shelf, error) {
 	client, err := e.client(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	store, err := e.Store(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -127,7 +127,7 @@ func (e *Engine) survey(ctx context.Context, models []*gkemodel.Model, leaving m
 	for _, m := range models {
 		refs = append(refs, expected(m)...)
 	}
-	return cloudapi.New(client).Snapshot(ctx, refs), claims.NewShelf(ctx, store, leaving), nil
+	return cloudapi.New(client).Snapshot(ctx, refs), claims.NewShelf(ctx, store, client), nil
 }
 
 // expected returns what planning a model reads. Pools come with their cluster.
@@ -168,7 +168,7 @@ func (c *planning) update(ctx context.Context) error {
 	}
 	c.out.Resources = append(c.out.Resources, dropped...)
 	c.checkReferences(ctx)
-	c.checkUsers(ctx)
+	c.checkReplacements(ctx)
 	return c.finish(ctx)
 }
 
@@ -217,7 +217,11 @@ func (c *planning) examine(ctx context.Context, tasks []delta.Declared) []*plan.
 		resources[i].Leftover = c.model.Task(base.ID) != task
 	}
 	errs := each(ctx, len(tasks), 0, func(ctx context.Context, i int) error {
-		return runTask(ctx, c.api, (*gke.PlanTarget)(reconcile.NewPlanner(resources[i], c.policy)), tasks[i])
+		err := runTask(ctx, c.api, (*gke.PlanTarget)(reconcile.NewPlanner(resources[i], c.policy)), tasks[i])
+		if cause := gcp.CutOff(err); cause != nil {
+			c.abort(cause)
+		}
+		return err
 	})
 	for i, err := range errs {
 		if err != nil {

@@ -24,7 +24,7 @@ func (c *applying) intent(i int) (claims.Intent, bool) {
 }
 
 // claim stores the spec and the claims, before anything is written to the cloud.
-func (c *applying) claim(ctx context.Context) (err error) {
+func (c *applying) claim(ctx context.Context, book *claims.Book) (err error) {
 	key, doc := c.model.Key(), c.model.Document
 	clusterID, bind := "", touchesCluster(c.out) && c.before.ClusterID+c.out.Source.ClusterID != ""
 	if bind {
@@ -43,13 +43,14 @@ func (c *applying) claim(ctx context.Context) (err error) {
 	}
 	if c.out.Delete {
 		operation = "Delete"
-	} else if err := c.storeSpec(ctx, key, doc.Labels); err != nil {
+	} else if err := c.storeSpec(ctx, book, doc.Labels); err != nil {
 		return err
 	}
 	c.journal, err = claims.Begin(ctx, c.updater, key, operation, func(status *state.Status) {
 		if bind {
 			claims.Bind(status, clusterID)
 		}
+		book.ConfirmCreations(status)
 		for i, r := range c.out.Resources {
 			intent, ok := c.intent(i)
 			switch {
@@ -59,15 +60,25 @@ func (c *applying) claim(ctx context.Context) (err error) {
 				delete(status.Resources, r.ID)
 			}
 		}
+		c.prefixes = map[string]string{}
+		for id, held := range status.Resources {
+			c.prefixes[id] = held.RequestPrefix
+		}
 	})
 	return err
 }
 
-func (c *applying) storeSpec(ctx context.Context, key state.Key, declared map[string]string) error {
-	if _, err := c.updater.UpdateSpec(ctx, key, c.spec()); err != nil || len(declared) == 0 {
+func (c *applying) storeSpec(ctx context.Context, book *claims.Book, declared map[string]string) error {
+	key := c.model.Key()
+	record, err := book.Record()
+	// A run of the stored spec must not bring it back over one that was stored while it planned.
+	if err == nil && (record.Spec == nil || digest(c.spec()) != c.out.Source.StoredSpec) {
+		_, err = c.updater.UpdateSpec(ctx, key, c.spec())
+	}
+	if err != nil || len(declared) == 0 {
 		return err
 	}
-	_, err := c.updater.UpdateLabels(ctx, key, func(stored map[string]string) (map[string]string, error) {
+	_, err = c.updater.UpdateLabels(ctx, key, func(stored map[string]string) (map[string]string, error) {
 		labels := map[string]string{}
 		maps.Copy(labels, stored)
 		maps.Copy(labels, declared)
