@@ -75,6 +75,22 @@ func Attachment(kind string) bool {
 	return kind == schema.PoolHealthCheck || kind == schema.TargetPoolMembers || kind == schema.ProjectIAMMember
 }
 
+// Owner returns the ID of the resource that an attachment belongs to.
+func Owner(kind, id string) string {
+	if kind == schema.ProjectIAMMember {
+		return ID(Prefix(id, 2), schema.ServiceAccount, strings.TrimPrefix(path.Base(id), "serviceAccount:"))
+	}
+	return Prefix(id, 6)
+}
+
+// ComputeScope returns the scope of a kind's resources in a project and a region, which may be "global".
+func ComputeScope(kind, project, region string) string {
+	if region == "global" || kind == schema.Network || kind == schema.Firewall || kind == schema.HTTPHealthCheck {
+		return "projects/" + project + "/global"
+	}
+	return "projects/" + project + "/regions/" + region
+}
+
 // ServerID returns what tells a resource from an earlier one of its name. Node pools have nothing of the kind.
 func ServerID(live tree.Tree) string {
 	return tree.As[string](live, "id") + tree.As[string](live, "uniqueId")

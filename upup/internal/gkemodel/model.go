@@ -42,6 +42,10 @@ func Build(doc *manifest.Document) (*Model, error) {
 		if settings == nil {
 			settings = tree.Tree{}
 		}
+		if entry.Kind == schema.TargetPool && entry.Project != doc.Project && len(tree.As[[]any](settings, "nodePools")) > 0 {
+			return nil, &manifest.Error{Position: entry.PositionOf("nodePools"), Message: fmt.Sprintf(
+				"nodePools: the cluster's nodes are in project %s, so their target pool must be too; remove its project", doc.Project)}
+		}
 		m.declare(entry, settings)
 	}
 	for _, task := range m.Tasks {
@@ -135,13 +139,8 @@ func (m *Model) idOf(kind, project, region, name string) string {
 		return cloudapi.ID(m.Cluster.ID, kind, name)
 	case schema.ServiceAccount:
 		return cloudapi.ID("projects/"+project, kind, emailOf(project, name))
-	case schema.Network, schema.Firewall, schema.HTTPHealthCheck:
-		region = "global"
 	}
-	if region != "global" {
-		region = "regions/" + region
-	}
-	return cloudapi.ID("projects/"+project+"/"+region, kind, name)
+	return cloudapi.ID(cloudapi.ComputeScope(kind, project, region), kind, name)
 }
 
 const accountDomain = ".iam.gserviceaccount.com"

@@ -61,12 +61,9 @@ func Deletable(kind string, observed, live tree.Tree) error {
 		return err
 	}
 	var conflicts []plan.Conflict
-	if list := sharedLists[kind]; list != "" && kind != schema.TargetPool {
-		_, entries := diff.Compare(kind, live, tree.Tree{list: []any{}}, diff.Options{})
-		for _, entry := range entries {
-			if diff.Get(kind, observed, entry.Path) == nil {
-				conflicts = append(conflicts, plan.Conflict{Path: entry.Path, Found: entry.Value})
-			}
+	for _, entry := range sharedEntries(kind, live) {
+		if diff.Get(kind, observed, entry.Path) == nil {
+			conflicts = append(conflicts, plan.Conflict{Path: entry.Path, Found: entry.Value})
 		}
 	}
 	if kind == schema.NodePool && !unsettled(observed) {

@@ -30,7 +30,9 @@ func (c *planning) checkReferences(ctx context.Context) {
 		if doomed := resourceOf(c.out, reference.ID); r != nil && doomed != nil && doomed.Action == plan.Delete {
 			doomed.Error = fmt.Sprintf("%s/%s still refers to it; declare it again or remove that reference", r.Kind, r.Name)
 		}
-		return r == nil || !slices.ContainsFunc(r.Changes, func(change plan.Change) bool { return mentions(change.After, reference.Value) })
+		return r == nil || !slices.ContainsFunc(r.Changes, func(change plan.Change) bool {
+			return cloudapi.Mentions(change.After, reference.Value)
+		})
 	})
 	errs := each(ctx, len(written), 0, func(ctx context.Context, i int) error {
 		live, err := c.api.Get(ctx, written[i].Kind, written[i].ID)
@@ -49,58 +51,98 @@ func (c *planning) checkReferences(ctx context.Context) {
 	}
 }
 
-func mentions(value any, text string) bool {
-	switch value := value.(type) {
-	case []any:
-		return slices.ContainsFunc(value, func(element any) bool { return mentions(element, text) })
-	case tree.Tree:
-		for _, child := range value {
-			if mentions(child, text) {
-				return true
-			}
-		}
-		return false
+// users returns what uses a resource. If they cannot all be read, the plan says so.
+func users(ctx context.Context, api *cloudapi.API, c *plan.Cluster, r *plan.Resource) []string {
+	ids, err := api.Users(ctx, cloudapi.Ref{Kind: r.Kind, ID: r.ID}, r.Observed, cloudapi.ClusterID(c.Project, c.Location, c.Name))
+	if err != nil {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("what still uses it is not fully known: %v", err))
 	}
-	return value == text
+	return ids
 }
 
-// checkUsers refuses to replace what others depend on, and warns of what will block a deletion.
-func (c *planning) checkUsers(ctx context.Context) {
+// checkReplacements refuses to replace what others depend on.
+func (c *planning) checkReplacements(ctx context.Context) {
 	for _, r := range c.out.Resources {
-		if r.Action != plan.Replace && r.Action != plan.Delete || r.Kind == schema.NodePool {
+		if r.Action != plan.Replace || r.Kind == schema.NodePool {
 			continue
 		}
-		users, err := c.api.Users(ctx, r.Kind, r.ID, r.Observed)
-		if err != nil {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("what still uses it is not known: %v", err))
-		}
-		if r.Action == plan.Delete {
-			if users = slices.DeleteFunc(users, c.letsGo); len(users) > 0 {
-				r.Warnings = append(r.Warnings, "blocked while these use it, and gkeup will not delete them: "+strings.Join(users, ", "))
-			}
-			continue
-		}
-		for i, id := range users {
+		names := users(ctx, c.api, c.out, r)
+		for i, id := range names {
 			if user := resourceOf(c.out, id); user != nil {
-				users[i] = user.Kind + "/" + user.Name
+				names[i] = user.Kind + "/" + user.Name
 			}
 		}
-		users = append(users, c.dependents(r)...)
-		if slices.Sort(users); len(users) > 0 {
+		names = append(names, c.dependents(r)...)
+		if slices.Sort(names); len(names) > 0 {
 			r.Error = fmt.Sprintf("%s can be set only at creation, and it cannot be replaced while these depend on it: %s; declare a new one under another name and move them to it",
-				strings.Join(forcing(r), ", "), strings.Join(slices.Compact(users), ", "))
+				strings.Join(forcing(r), ", "), strings.Join(slices.Compact(names), ", "))
 		}
 	}
 }
 
-// letsGo reports whether the plan deletes or repoints a resource before those that it uses.
-func (c *planning) letsGo(id string) bool {
-	if r := resourceOf(c.out, id); r != nil && r.HasWork() {
-		return true
+// deletion is a resource that a run deletes, in the plan that does so.
+type deletion struct {
+	cluster  *plan.Cluster
+	resource *plan.Resource
+}
+
+// checkDeletions holds what a run deletes against the plans of all its clusters, and against the cloud.
+func checkDeletions(ctx context.Context, api *cloudapi.API, p *plan.Plan) {
+	work := map[string][]*plan.Resource{}
+	deleters := map[string]*plan.Cluster{}
+	var deletions []deletion
+	for _, c := range p.Clusters {
+		refused := blocked(c)
+		for _, r := range c.Resources {
+			work[r.ID] = append(work[r.ID], r)
+			if r.Action == plan.Delete && !cloudapi.InCluster(r.Kind) && !cloudapi.Attachment(r.Kind) {
+				if deletions = append(deletions, deletion{c, r}); !refused {
+					deleters[r.ID] = c
+				}
+			}
+		}
 	}
-	// GKE deletes its own firewall rules with the cluster. Their names may cut the cluster's short.
-	name := c.model.Document.Name
-	return c.out.Delete && strings.HasPrefix(path.Base(id), "gke-"+name[:min(len(name), 20)])
+	for id, c := range deleters {
+		for _, r := range work[id] {
+			if r.Leftover && r.Action != plan.Delete {
+				*r = plan.Resource{Kind: r.Kind, Name: r.Name, ID: id, Action: plan.None, Leftover: true, Forget: true, Error: r.Error}
+				r.Notes = []string{"manager " + managerOf(c.Manager, c.Name) + " created it, and deletes it in this run"}
+			}
+		}
+	}
+	each(ctx, len(deletions), clustersAtOnce, func(ctx context.Context, i int) error {
+		r := deletions[i].resource
+		staying := slices.DeleteFunc(users(ctx, api, deletions[i].cluster, r), func(id string) bool {
+			return letsGo(work, id, r) || leavesWithCluster(p, id)
+		})
+		switch list := strings.Join(staying, ", "); {
+		case len(staying) == 0:
+		case r.Kind == schema.ServiceAccount: // IAM refuses no deletion, so this is the only check.
+			r.Error = fmt.Sprintf("refused: nodes still run as this account: %s; give them another, or keep it by declaring it with the lifecycle ExistsAndValidates", list)
+		default:
+			r.Warnings = append(r.Warnings, "blocked while these use it, and gkeup will not delete them: "+list)
+		}
+		return nil
+	})
+}
+
+// letsGo reports whether a run deletes a user of a resource, or points it elsewhere.
+func letsGo(work map[string][]*plan.Resource, user string, used *plan.Resource) bool {
+	return slices.ContainsFunc(work[user], func(r *plan.Resource) bool {
+		return r.Action == plan.Delete || slices.ContainsFunc(r.Changes, func(change plan.Change) bool {
+			// A forwarding rule holds the number of its address.
+			return cloudapi.Mentions(change.Before, used.ID) || used.Kind == schema.Address && tree.Equal(change.Before, used.Observed["address"])
+		})
+	})
+}
+
+// leavesWithCluster reports whether GKE deletes a resource along with a cluster of the run.
+func leavesWithCluster(p *plan.Plan, id string) bool {
+	return slices.ContainsFunc(p.Clusters, func(c *plan.Cluster) bool {
+		// The names of GKE's own firewall rules may cut the cluster's short.
+		own := !strings.Contains(id, "/clusters/") && strings.HasPrefix(path.Base(id), "gke-"+c.Name[:min(len(c.Name), 20)]+"-")
+		return c.Delete && c.Error == "" && (own || cloudapi.ClusterOf(id) == cloudapi.ClusterID(c.Project, c.Location, c.Name))
+	})
 }
 
 // dependents returns the tasks that depend on a resource and exist already.

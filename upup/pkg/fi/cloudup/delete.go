@@ -61,7 +61,6 @@ func (c *planning) teardown(ctx context.Context) error {
 		}
 	}
 	c.out.Resources = append(c.examine(ctx, tasks), kept...)
-	c.checkUsers(ctx)
 	if err := c.finish(ctx); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/gkeup/gkeup/internal/dag"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 )
@@ -61,7 +62,7 @@ func schedule(clusters []*applying) (nodes []dag.Node, owners []owner) {
 		}
 		for _, id := range o.cluster.usedBy(o.resource) {
 			for _, used := range leftovers[id] {
-				if used != user {
+				if id != o.resource.ID {
 					nodes[used].After = append(nodes[used].After, user)
 				}
 			}
@@ -87,6 +88,12 @@ func (c *applying) usedBy(r *plan.Resource) []string {
 	for id, held := range c.before.Resources {
 		if id == r.ID || r.Kind == schema.Cluster && held.Kind == schema.NodePool {
 			ids = append(ids, held.After...)
+		}
+	}
+	// Another manifest of the run may be deleting what this one only refers to.
+	for _, reference := range c.model.Outside {
+		if reference.From == r.ID || r.Kind == schema.Cluster && cloudapi.ClusterOf(reference.From) == r.ID {
+			ids = append(ids, reference.ID)
 		}
 	}
 	if c.out.Delete && r.Kind == schema.TargetPoolMembers {

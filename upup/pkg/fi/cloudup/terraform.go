@@ -55,7 +55,11 @@ func (e *Engine) Terraform(ctx context.Context, docs []*manifest.Document, o Ter
 	var api *cloudapi.API
 	var shelf *claims.Shelf
 	if o.Import {
-		if api, shelf, err = e.survey(ctx, models, nil); err != nil {
+		store, err := e.Store(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		if api, shelf, err = e.survey(ctx, models, store); err != nil {
 			return nil, nil, err
 		}
 	}

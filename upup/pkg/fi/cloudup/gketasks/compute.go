@@ -2,6 +2,7 @@ package gketasks
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"k8s.io/kops/upup/pkg/fi"
@@ -11,6 +12,7 @@ import (
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 )
@@ -35,6 +37,9 @@ func describeCompute[T any, P driven[T]](c *fi.CloudupContext, e P, r *plan.Reso
 		r.Action = plan.Replace
 		need(r, plan.AllowReplace)
 		addSteps(r, route.Delete(r.Kind, r.ID))
+		if r.Kind == schema.Address {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("its IP address, %s, is released", r.Observed["address"]))
+		}
 	} else if r.Action != plan.Create {
 		return describe(ctx, driver, r)
 	}
@@ -51,7 +56,7 @@ func describeCompute[T any, P driven[T]](c *fi.CloudupContext, e P, r *plan.Reso
 }
 
 // recreate deletes a resource and makes it again as it was, plus the job's changes.
-func recreate(ctx context.Context, applier *reconcile.Applier, job reconcile.Job) error {
+func recreate(ctx context.Context, api *cloudapi.API, applier *reconcile.Applier, job reconcile.Job) error {
 	live, err := job.Read(ctx)
 	if err != nil {
 		return err
@@ -65,16 +70,67 @@ func recreate(ctx context.Context, applier *reconcile.Applier, job reconcile.Job
 			_, err := applier.Converge(ctx, job) // Another run has replaced it.
 			return err
 		}
-		if err := applier.Delete(ctx, job); err != nil {
-			return err
-		}
 	}
-	settings := diff.Blueprint(job.Kind, diff.Apply(job.Kind, job.Observed, job.Changes))
-	if job.Kind == schema.Address && job.Settings["address"] == nil {
-		tree.Delete(settings, "address") // It was the server's choice, and went back to the server.
+	settings, err := successor(ctx, api, job)
+	if err == nil && live != nil {
+		err = applier.Delete(ctx, job)
+	}
+	if err != nil {
+		return err
 	}
 	job.Create = func(context.Context) (route.Request, error) { return route.Create(job.Kind, job.ID, settings, nil) }
 	job.Settings, job.Observed = settings, nil
 	_, err = applier.Converge(ctx, job)
 	return err
+}
+
+// tied gives, by kind and create-only field, the fields whose live values suit only that field's old value.
+var tied = map[string]map[string][]string{
+	schema.Address: {
+		"addressType": {"network", "networkTier", "purpose", "subnetwork"},
+		"ipVersion":   {"ipv6EndpointType", "prefixLength"},
+	},
+	schema.ForwardingRule: {
+		"allPorts":  {"portRange", "ports"},
+		"portRange": {"allPorts", "ports"},
+		"ports":     {"allPorts", "portRange"},
+	},
+}
+
+// successor returns the settings of a resource's replacement: the observed ones
+// with the job's changes, less what is undeclared and cannot carry over.
+func successor(ctx context.Context, api *cloudapi.API, job reconcile.Job) (tree.Tree, error) {
+	var stale []string
+	for _, change := range job.Changes {
+		stale = append(stale, tied[job.Kind][change.Path]...)
+	}
+	switch job.Kind {
+	case schema.Address:
+		stale = append(stale, "address") // It was the server's choice, and goes back to the server.
+	case schema.Firewall:
+		// Only Compute's default goes. Without any other range, the rule would open wider than it was.
+		for _, field := range []string{"destinationRanges", "sourceRanges"} {
+			if slices.Equal(tree.List[string](job.Observed, field), []string{"0.0.0.0/0"}) && job.Settings["direction"] != nil && job.Settings["direction"] != job.Observed["direction"] {
+				stale = append(stale, field)
+			}
+		}
+	case schema.ForwardingRule:
+		if job.Settings["IPAddress"] != nil {
+			break
+		}
+		reserved, err := api.List(ctx, schema.Address, cloudapi.Prefix(job.ID, 4))
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(reserved, func(address tree.Tree) bool { return address["address"] == job.Observed["IPAddress"] }) {
+			stale = append(stale, "IPAddress") // An ephemeral address goes with its rule.
+		}
+	}
+	settings := diff.Blueprint(job.Kind, diff.Apply(job.Kind, job.Observed, job.Changes))
+	for _, field := range stale {
+		if job.Settings[field] == nil {
+			delete(settings, field)
+		}
+	}
+	return settings, nil
 }

@@ -3,7 +3,6 @@ package gketasks
 import (
 	"context"
 	"fmt"
-	"path"
 	"strings"
 
 	"k8s.io/kops/upup/pkg/fi"
@@ -53,7 +52,7 @@ func (e *PoolHealthCheck) Describe(c *fi.CloudupContext, r *plan.Resource) error
 func (e *PoolHealthCheck) driver(api *cloudapi.API) reconcile.Driver {
 	driver := standardDriver(api, &e.Resource)
 	driver.Read = func(ctx context.Context) (tree.Tree, error) {
-		pool, err := api.Get(ctx, schema.TargetPool, path.Dir(e.ID))
+		pool, err := api.Get(ctx, schema.TargetPool, cloudapi.Owner(e.Kind, e.ID))
 		live := tree.Tree{}
 		if checks := tree.List[string](pool, "healthChecks"); len(checks) > 0 {
 			live["healthCheck"] = checks[0]

@@ -92,7 +92,7 @@ func membersOf(targetPool, clusterID string, pools ...string) *TargetPoolMembers
 	}}
 }
 
-func (e *TargetPoolMembers) targetPoolID() string { return cloudapi.Prefix(e.ID, 6) }
+func (e *TargetPoolMembers) targetPoolID() string { return cloudapi.Owner(e.Kind, e.ID) }
 
 func (e *TargetPoolMembers) clusterID() string {
 	return cloudapi.ClusterID(cloudapi.Project(e.ID), path.Base(path.Dir(e.ID)), path.Base(e.ID))

@@ -89,7 +89,7 @@ func run(c *fi.CloudupContext, t *gke.APITarget, job reconcile.Job) error {
 	case planned.Action == plan.Delete && !cloudapi.Attachment(job.Kind):
 		return applier.Delete(ctx, job)
 	case planned.Action == plan.Replace:
-		return recreate(ctx, applier, job)
+		return recreate(ctx, apiOf(c), applier, job)
 	}
 	live, err := applier.Converge(ctx, job)
 	if err == nil && !planned.Leftover {
