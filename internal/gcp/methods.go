@@ -192,7 +192,11 @@ type generated[C, R any] interface {
 }
 
 func do[C generated[C, R], R any](r *request, call C) error {
-	_, err := call.Context(r.ctx).Do()
+	var options []googleapi.CallOption
+	for name, value := range r.Query {
+		options = append(options, googleapi.QueryParameter(name, value))
+	}
+	_, err := call.Context(r.ctx).Do(options...)
 	return err
 }
 

@@ -27,6 +27,8 @@ type Call struct {
 	Name string
 	// Body is the whole request body, as on the wire.
 	Body tree.Tree
+	// Query holds the arguments that a method takes in its URL.
+	Query map[string]string
 	// RequestID is a UUID that makes the repeat of a Compute write harmless.
 	// Methods that take none ignore it.
 	RequestID string

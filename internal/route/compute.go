@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gkeup/gkeup/internal/diff"
@@ -109,13 +110,14 @@ var (
 	removeHealthCheck = &call{method: "targetPools.removeHealthCheck"}
 	addInstance       = &call{method: "targetPools.addInstance"}
 	removeInstance    = &call{method: "targetPools.removeInstance"}
+	setBackup         = &call{method: "targetPools.setBackup"}
 )
 
 func targetPoolRows() []row {
-	return append(fixed("", "name description failoverRatio sessionAffinity"),
+	return append(fixed("", "name description sessionAffinity"),
 		row{path: "instances", call: addInstance, field: "instances", steps: instanceSteps, note: "Removed by " + removeInstance.method + "."},
-		row{path: "backupPool", call: &call{method: "targetPools.setBackup"}, field: "target", oneWay: onlyCleared,
-			note: "Can be cleared, but set only at creation."},
+		row{path: "backupPool", call: setBackup, field: "target", group: "backup", steps: backupSteps, note: "Clearing it also clears failoverRatio."},
+		row{path: "failoverRatio", call: setBackup, group: "backup", steps: backupSteps, note: "Needs a backupPool."},
 		row{path: "healthChecks", call: addHealthCheck, field: "healthChecks", attached: true, note: "The old check goes first, by " + removeHealthCheck.method + "."},
 		row{path: "nodePools", call: &call{method: "instanceGroupManagers.setTargetPools", guard: "fingerprint"}, field: "targetPools", attached: true},
 	)
@@ -157,12 +159,18 @@ func keepsAction(live tree.Tree, change plan.Change) string {
 	return ""
 }
 
-// onlyCleared is for backupPool. To set one, setBackup needs the failover ratio as a query parameter, which a gcp.Call does not carry.
-func onlyCleared(_ tree.Tree, change plan.Change) string {
-	if backup, _ := change.After.(string); backup != "" {
-		return "can be cleared, but set only at creation"
+// backupSteps sends the backup pool and the ratio together, since a call that lacks either clears both.
+func backupSteps(b *batch) ([]Request, error) {
+	backup, ratio := tree.As[string](b.after, "backupPool"), tree.As[float64](b.after, "failoverRatio")
+	if backup == "" && ratio != 0 && b.touches("failoverRatio") {
+		return nil, refuse("failoverRatio", "counts only with a backupPool; declare one, or leave the ratio out")
 	}
-	return ""
+	r := b.request(setBackup, b.changes)
+	b.put(r, "target", backup)
+	if backup != "" {
+		r.Call.Query = map[string]string{"failoverRatio": strconv.FormatFloat(ratio, 'f', -1, 64)}
+	}
+	return []Request{r}, nil
 }
 
 var firewallSources = []string{"sourceRanges", "sourceServiceAccounts", "sourceTags"}
