@@ -84,6 +84,7 @@ func (d *decoder) object(f *schema.Field, n *node) tree.Tree {
 		case child.shape == nullShape:
 		case field.Secret:
 			d.fail(child.position(), "this is a secret, and gkeup would store it with the manifest: remove it")
+		case field.OutputOnly && child.shape == mapShape && len(child.children) == 0: // It declares nothing, and real requests hold such.
 		case field.OutputOnly:
 			d.fail(child.position(), "the server sets this field: remove it")
 		default:
