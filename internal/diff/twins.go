@@ -125,6 +125,21 @@ func (t telemetry) serviceFor(cluster tree.Tree) string {
 	return "none"
 }
 
+// DropServices takes the old switches, IN PLACE, out of a cluster that also has
+// loggingConfig or monitoringConfig, since a creation takes no mix of the two.
+// A switch that is off becomes an empty list of components. On is the default.
+func DropServices(cluster tree.Tree) {
+	if !slices.ContainsFunc(telemetries, func(t telemetry) bool { return cluster[t.components[0]] != nil }) {
+		return
+	}
+	for _, t := range telemetries {
+		if config := t.components[:2]; cluster[t.service] == "none" && tree.Get(cluster, config...) == nil {
+			tree.Set(cluster, tree.Tree{}, config...)
+		}
+		delete(cluster, t.service)
+	}
+}
+
 // switched is a field whose off value makes the server drop some of its siblings.
 type switched struct {
 	parent []string

@@ -34,15 +34,7 @@ func clusterSettings(live tree.Tree) tree.Tree {
 	if c["releaseChannel"] == nil {
 		c["releaseChannel"] = tree.Tree{}
 	}
-	// The API takes the old switches or the newer objects, but no mix of them.
-	if c["loggingConfig"] != nil || c["monitoringConfig"] != nil {
-		for _, name := range []string{"logging", "monitoring"} {
-			if c[name+"Service"] == "none" && tree.Get(c, name+"Config", "componentConfig") == nil {
-				tree.Set(c, tree.Tree{}, name+"Config", "componentConfig")
-			}
-			delete(c, name+"Service")
-		}
-	}
+	diff.DropServices(c)
 	// A range is given by name if it was there before the cluster, and by its addresses if GKE is to make it.
 	policy := tree.As[tree.Tree](c, "ipAllocationPolicy")
 	for _, use := range []string{"cluster", "services"} {
@@ -61,6 +53,10 @@ func clusterSettings(live tree.Tree) tree.Tree {
 	}
 	sortLocations(c)
 	defaults := clusterDefaults()
+	// Networks that are listed but not enforced have to say so, or the cluster's like would enforce them.
+	if diff.Get(schema.Cluster, c, ipEndpoints+"authorizedNetworksConfig.cidrBlocks") != nil {
+		defaults[ipEndpoints+"authorizedNetworksConfig"] = sometimes(tree.Tree{"enabled": true, "gcpPublicCidrsAccessEnabled": true})
+	}
 	defaults["locations"] = usually(tree.ListOf(text(live, "location")))
 	if tree.As[bool](c, "autoscaling", "enableNodeAutoprovisioning") {
 		delete(defaults, provisioning+"oauthScopes") // With provisioning on, GKE has been seen to choose wider ones.

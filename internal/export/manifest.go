@@ -3,10 +3,12 @@ package export
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
@@ -56,20 +58,38 @@ func Manifest(project, location string, cluster, network, subnetwork tree.Tree, 
 	return data, nil
 }
 
+// Warnings returns what a live cluster's manifest does not show.
+func Warnings(cluster tree.Tree) (warnings []string) {
+	for _, name := range standin.Unfinished(cluster) {
+		warnings = append(warnings, fmt.Sprintf("the replacement of node pool %s is unfinished, and its stand-in %s is left out; "+
+			"applying the manifest with --allow-replace removes it", name, standin.Name(name)))
+	}
+	return warnings
+}
+
 // poolEntries returns the pools that are the user's to manage.
 func poolEntries(cluster tree.Tree, refs references, nodeCounts map[string]int) []any {
 	if tree.As[bool](cluster, "autopilot", "enabled") {
 		return nil
 	}
 	var entries []any
-	for _, pool := range tree.List[tree.Tree](cluster, "nodePools") {
+	pools := tree.List[tree.Tree](cluster, "nodePools")
+	for _, pool := range pools {
+		count, known := nodeCounts[text(pool, "name")]
+		// A stand-in is no pool of the user's, but it speaks for one that is gone.
+		if name := standin.For(pool); name != "" {
+			if slices.ContainsFunc(pools, func(other tree.Tree) bool { return other["name"] == name }) {
+				continue
+			}
+			pool = standin.Unmarked(pool)
+		}
 		if tree.As[bool](pool, "autoscaling", "autoprovisioned") || tree.As[bool](pool, "autopilotConfig", "enabled") {
 			continue
 		}
 		entry := poolSettings(pool, cluster)
 		refs.shorten(schema.Of(schema.NodePool), entry)
 		entry["name"] = pool["name"]
-		if count, known := nodeCounts[text(pool, "name")]; known && !tree.As[bool](pool, "autoscaling", "enabled") {
+		if known && !tree.As[bool](pool, "autoscaling", "enabled") {
 			entry["nodeCount"] = float64(count)
 			delete(entry, "initialNodeCount")
 		}

@@ -259,6 +259,7 @@ const noZones = "needs at least one zone; list the zones, or leave the field out
 // zoneRequest moves nodes from one set of zones to another.
 func zoneRequest(b *batch, from, to []string) Request {
 	r := b.sending(tree.ListOf(to...), b.changes)
+	from = slices.Sorted(slices.Values(from)) // The server lists zones in any order.
 	var does []string
 	if added := without(to, from); len(added) > 0 {
 		does = append(does, "adds nodes in "+strings.Join(added, ", "))

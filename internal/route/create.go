@@ -1,16 +1,12 @@
 package route
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"math"
 	"path"
-	"slices"
 	"strings"
 
-	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
@@ -26,16 +22,10 @@ func Create(kind, id string, settings tree.Tree, pools map[string]tree.Tree, ord
 	if err != nil {
 		return Request{}, err
 	}
-	body := sendable(kind, path.Base(id), settings)
-	for _, r := range t.rows {
-		if r.afterCreation {
-			tree.Delete(body, keys(r.path)...)
-		}
-	}
+	body := t.creatable(id, settings)
 	switch kind {
 	case schema.Cluster:
-		err := completeCluster(body, tree.As[string](settings, clusterVersion), pools, order)
-		return t.lifeRequest("create", plan.Creates, id, tree.Tree{"cluster": body}), err
+		return CreateCluster(id, settings, pools, order, Context{})
 	case schema.NodePool:
 		return CreatePool(id, settings, Context{})
 	case schema.ServiceAccount:
@@ -98,6 +88,17 @@ func (t *table) lifeRequest(verb string, effect plan.Effect, id string, body tre
 	}
 }
 
+// creatable returns the settings that a creation takes.
+func (t *table) creatable(id string, settings tree.Tree) tree.Tree {
+	body := sendable(t.kind, path.Base(id), settings)
+	for _, r := range t.rows {
+		if r.afterCreation {
+			tree.Delete(body, keys(r.path)...)
+		}
+	}
+	return body
+}
+
 func sendable(kind, name string, settings tree.Tree) tree.Tree {
 	body := tree.Tree{}
 	maps.Copy(body, writable(kind, settings))
@@ -137,58 +138,4 @@ func startingSize(autoscaling tree.Tree, zones int) float64 {
 		return math.Ceil(total / float64(max(zones, 1)))
 	}
 	return 1
-}
-
-// completeCluster adds the version and the pools to the body of a new cluster.
-func completeCluster(cluster tree.Tree, floor string, pools map[string]tree.Tree, order []string) error {
-	// With nodeConfig or initialNodeCount, GKE would make a default pool.
-	for _, name := range []string{"nodeConfig", "initialNodeCount", "nodePools"} {
-		delete(cluster, name)
-	}
-	if networks := tree.As[tree.Tree](cluster, keys(authorizedNetworks)...); networks["enabled"] == nil && len(tree.As[[]any](networks, "cidrBlocks")) > 0 {
-		networks["enabled"] = true
-	}
-	switch autopilot := tree.As[bool](cluster, "autopilot", "enabled"); {
-	case autopilot && len(pools) > 0:
-		return refuse("autopilot.enabled", "an Autopilot cluster makes its own node pools; remove spec.nodePools")
-	case !autopilot && len(pools) == 0:
-		return refuse("nodePools", "a new cluster needs a node pool; declare one under spec.nodePools, or set autopilot.enabled: true")
-	}
-
-	declared := tree.As[string](cluster, "initialClusterVersion")
-	version := cmp.Or(declared, floor)
-	if floor != "" && tooOld(declared, floor) {
-		return refuse("initialClusterVersion", "%s is below spec.kubernetesVersion, %s; leave it out", declared, floor)
-	}
-	names := slices.DeleteFunc(slices.Clone(order), func(name string) bool { _, ok := pools[name]; return !ok })
-	names = append(names, without(slices.Sorted(maps.Keys(pools)), names)...)
-	var list []any
-	for _, name := range names {
-		switch poolFloor := tree.As[string](pools[name], poolVersion); {
-		case poolFloor == "":
-		case declared == "" && floor == "":
-			// Only the pools ask for a version, and their control plane must keep up.
-			if version == "" || !diff.Satisfies(version, poolFloor) {
-				version = poolFloor
-			}
-		case tooOld(version, poolFloor):
-			return fmt.Errorf("node pool %q: %w", name, checkPoolFloor(poolFloor, version))
-		}
-		pool := newPool(name, pools[name], tree.List[string](cluster, "locations"))
-		delete(pool, poolVersion) // The pools of a new cluster start at its version.
-		list = append(list, pool)
-	}
-	if list != nil {
-		cluster["nodePools"] = list
-	}
-	if version != "" {
-		cluster["initialClusterVersion"] = version
-	}
-	return nil
-}
-
-// tooOld reports whether no version that an alias may stand for meets a floor. "1.34" may meet 1.34.5, and "latest" anything.
-func tooOld(alias, floor string) bool {
-	_, numbered := minorOf(alias)
-	return numbered && !diff.Satisfies(alias, floor) && !strings.HasPrefix(floor, alias+".") && !strings.HasPrefix(floor, alias+"-")
 }

@@ -73,6 +73,21 @@ func (o offer) pick(floor string) string {
 	return picked
 }
 
+// resolve returns the newest version that an alias stands for, or "".
+func (o offer) resolve(alias string) string {
+	for _, version := range slices.Backward(o.versions) {
+		if standsFor(alias, version) {
+			return version
+		}
+	}
+	return ""
+}
+
+// lacks is the refusal of a floor that is above every version.
+func (o offer) lacks(path, floor string) error {
+	return refuse(path, "no version of at least %s is on offer: %s; lower the floor or change releaseChannel.channel", floor, o)
+}
+
 func sameMinor(a, b string) bool {
 	x, _ := minorOf(a)
 	y, _ := minorOf(b)
@@ -125,7 +140,7 @@ func upgradePath(u *update, change plan.Change) ([]string, error) {
 		o, target = offerTo(u.live, u.ServerConfig, masterVersions), bridge
 	}
 	if target == "" {
-		return nil, refuse(change.Path, "no version of at least %s is on offer: %s; lower the floor or change releaseChannel.channel", floor, o)
+		return nil, o.lacks(change.Path, floor)
 	}
 	from, _ := minorOf(current)
 	to, _ := minorOf(target)

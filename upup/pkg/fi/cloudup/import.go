@@ -93,7 +93,7 @@ func importCluster(ctx context.Context, api *cloudapi.API, o ImportOptions) (Imp
 		}
 	}
 	counts, warnings := nodeCounts(ctx, api, cluster)
-	result.Warnings = warnings
+	result.Warnings = append(warnings, export.Warnings(cluster)...)
 	result.Manifest, err = export.Manifest(o.Project, o.Location, cluster, network, subnetwork, counts)
 	return result, err
 }

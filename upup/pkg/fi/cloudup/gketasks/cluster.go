@@ -11,6 +11,7 @@ import (
 
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
@@ -69,7 +70,42 @@ func (e *Cluster) Describe(c *fi.CloudupContext, r *plan.Resource) error {
 			r.Warnings = append(r.Warnings, "these node pools go with the cluster, whoever declared them: "+strings.Join(names, ", "))
 		}
 	}
+	if !r.Leftover {
+		r.Warnings = append(r.Warnings, e.warnings(r.Observed)...)
+		if broken(r.Observed) {
+			r.Notes = append(r.Notes, "an update never replaces a cluster; to start again, run `gkeup delete cluster` first")
+		}
+	}
 	return describe(c.Context(), e.driver(apiOf(c)), r)
+}
+
+// warnings returns what the manifest's author would not expect of a live cluster, changes or none.
+func (e *Cluster) warnings(live tree.Tree) (warnings []string) {
+	if live == nil {
+		return nil
+	}
+	if route.Unenforced(e.Settings, live) {
+		warnings = append(warnings, "the authorized networks are listed but not enforced, so any address may reach the control plane; "+
+			"declare authorizedNetworksConfig.enabled: true to admit only them, or false if that is meant")
+	}
+	declares := func(name string) bool {
+		return slices.ContainsFunc(e.NodePools, func(pool *NodePool) bool { return pool.Name == name && reconcile.Writes(pool.Lifecycle) })
+	}
+	for _, name := range standin.Unfinished(live) {
+		if !declares(name) {
+			warnings = append(warnings, fmt.Sprintf("the replacement of the pool %q is unfinished, and its stand-in %q still runs; "+
+				"a manifest that declares the pool finishes it with --allow-replace", name, standin.Name(name)))
+		}
+	}
+	if len(e.pending(live, "locations")) > 0 {
+		for _, pool := range tree.List[tree.Tree](live, "nodePools") {
+			if name := tree.As[string](pool, "name"); !declares(name) && !diff.Unchanged(e.Kind, "locations", live["locations"], pool["locations"]) {
+				warnings = append(warnings, fmt.Sprintf("the pool %q has zones of its own (%s) and loses them, since this run does not manage it",
+					name, strings.Join(tree.List[string](pool, "locations"), ", ")))
+			}
+		}
+	}
+	return warnings
 }
 
 // GetDependencies adds what the pools depend on, which a creation needs too.
@@ -87,7 +123,7 @@ func (e *Cluster) GetDependencies(map[string]fi.CloudupTask) []fi.CloudupTask {
 
 func (e *Cluster) driver(api *cloudapi.API) reconcile.Driver {
 	driver := standardDriver(api, &e.Resource)
-	driver.Create = func(context.Context) (route.Request, error) {
+	driver.Create = func(ctx context.Context) (_ route.Request, err error) {
 		pools := map[string]tree.Tree{}
 		var order []string
 		for _, pool := range e.NodePools {
@@ -95,7 +131,13 @@ func (e *Cluster) driver(api *cloudapi.API) reconcile.Driver {
 				pools[pool.Name], order = pool.Settings, append(order, pool.Name)
 			}
 		}
-		return route.Create(e.Kind, e.ID, e.Settings, pools, order...)
+		var with route.Context
+		if route.AsksForVersion(e.Settings, pools) {
+			if with.ServerConfig, err = api.ServerConfig(ctx, e.ID); err != nil {
+				return route.Request{}, err
+			}
+		}
+		return route.CreateCluster(e.ID, e.Settings, pools, order, with)
 	}
 	driver.Update = func(ctx context.Context, live tree.Tree, changes []plan.Change) (_ []route.Request, err error) {
 		var with route.Context

@@ -13,6 +13,7 @@ import (
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
@@ -32,16 +33,16 @@ type NodePool struct {
 // done. In the middle of a replacement, the stand-in speaks for a pool that is gone.
 func (e *NodePool) Find(c *fi.CloudupContext) (*NodePool, error) {
 	a, err := find(c, e)
-	if err != nil || e.Cluster == nil {
-		return a, err
+	if err != nil {
+		return nil, err
 	}
-	cluster, err := apiOf(c).Get(c.Context(), schema.Cluster, e.Cluster.ID)
+	cluster, err := apiOf(c).Get(c.Context(), schema.Cluster, cloudapi.ClusterOf(e.ID))
 	if err != nil {
 		return nil, err
 	}
 	live := settingsOf(a)
-	if standIn := e.standInOf(cluster); standIn != nil && (live == nil || cloudapi.Status(live) == cloudapi.Stopping) {
-		if live, err = e.sized(c.Context(), apiOf(c), e.unmarked(standIn)); err != nil {
+	if standIn := e.standInOf(cluster); standIn != nil && gone(live) {
+		if live, err = e.sized(c.Context(), apiOf(c), standin.Unmarked(standIn)); err != nil {
 			return nil, err
 		}
 	}
@@ -63,8 +64,13 @@ func (*NodePool) CheckChanges(a, _, _ *NodePool) error {
 func (*NodePool) RenderGCE(c *fi.CloudupContext, t *gke.APITarget, a, e, changes *NodePool) error {
 	job, applier := jobOf(c, a, e, changes), (*reconcile.Applier)(t)
 	planned := applier.Planned()
-	if planned.Action == plan.Replace {
-		return (&replacement{pool: e, api: apiOf(c), applier: applier, job: job}).run(c.Context())
+	switch p := (&replacement{pool: e, api: apiOf(c), applier: applier, job: job}); {
+	case planned.Action == plan.Replace:
+		return p.run(c.Context())
+	case planned.Action == plan.Delete && len(planned.Steps) > 1:
+		if err := p.abandon(c.Context()); err != nil {
+			return err
+		}
 	}
 	job.Included = planned.Action == plan.Create && len(planned.Steps) == 0
 	return run(c, t, job)
@@ -78,13 +84,13 @@ func (*NodePool) RenderTerraform(t *gke.TerraformTarget, a, e, changes *NodePool
 // Describe implements delta.Describer.
 func (e *NodePool) Describe(c *fi.CloudupContext, r *plan.Resource) error {
 	ctx, api := c.Context(), apiOf(c)
-	if r.Leftover {
-		return describe(ctx, e.driver(api), r)
-	}
 	cluster, err := api.Get(ctx, schema.Cluster, cloudapi.ClusterOf(e.ID))
 	switch {
 	case err != nil:
 		return err
+	case r.Leftover:
+		e.describeAbandoned(cluster, r)
+		return describe(ctx, e.driver(api), r)
 	case cluster == nil && e.Cluster != nil && reconcile.Writes(e.Cluster.Lifecycle):
 		r.Notes = append(r.Notes, "it is created with the cluster, in the same request")
 		return nil
@@ -93,10 +99,26 @@ func (e *NodePool) Describe(c *fi.CloudupContext, r *plan.Resource) error {
 	case r.Observed == nil && tree.As[bool](cluster, "autopilot", "enabled"):
 		return errors.New("an Autopilot cluster makes its own node pools; remove it from spec.nodePools")
 	}
+	e.annotate(cluster, r)
 	if markReplacement(r) || r.Action == plan.Replace || e.standInOf(cluster) != nil {
 		return e.describeReplacement(ctx, api, cluster, r)
 	}
 	return describe(ctx, e.planningDriver(api), r)
+}
+
+// annotate says what a plan's changes alone do not.
+func (e *NodePool) annotate(cluster tree.Tree, r *plan.Resource) {
+	if e.Settings["nodeCount"] != nil && tree.As[bool](diff.Apply(e.Kind, r.Observed, r.Changes), "autoscaling", "enabled") {
+		r.Notes = append(r.Notes, "nodeCount is not applied, since the pool is autoscaled; declare autoscaling.enabled: false to fix its size")
+	}
+	if broken(r.Observed) && r.Action != plan.Replace {
+		r.Notes = append(r.Notes, "once the cause is mended, --allow-replace replaces it")
+	}
+	i := slices.IndexFunc(r.Changes, func(change plan.Change) bool { return change.Path == "locations" })
+	if i >= 0 && r.Observed != nil && len(e.Cluster.pending(cluster, "locations")) > 0 {
+		r.Changes[i].Drift = false
+		r.Notes = append(r.Notes, "the cluster's new locations move every pool, so this one is given its declared zones afterwards")
+	}
 }
 
 func (e *NodePool) driver(api *cloudapi.API) reconcile.Driver {
