@@ -14,8 +14,8 @@ import (
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
-// Recording is the life of one resource. Its GKE traffic was v1beta1, so Create
-// and every Read hold only the fields that v1 has.
+// Recording is the life of one resource. Its GKE traffic was v1beta1, so Load
+// leaves in Create and every Read only the fields that v1 has.
 type Recording struct {
 	// Name is the file's, without its extension.
 	Name string
@@ -50,6 +50,20 @@ func (r Recording) Reads() []tree.Tree {
 // Load returns the recordings of the given kinds, or of every kind that has a
 // schema. Without GKEUP_RECORDINGS it skips the test, or fails it in CI.
 func Load(t testing.TB, kinds ...string) []Recording {
+	t.Helper()
+	all := Raw(t, kinds...)
+	for _, r := range all {
+		if f := schema.Of(r.Kind); f != nil {
+			for _, resource := range append(r.Reads(), r.Create) {
+				Filter(f, resource)
+			}
+		}
+	}
+	return all
+}
+
+// Raw is Load with the fields that only v1beta1 has.
+func Raw(t testing.TB, kinds ...string) []Recording {
 	t.Helper()
 	dir := os.Getenv("GKEUP_RECORDINGS")
 	if dir == "" {
@@ -93,11 +107,6 @@ func read(t testing.TB, file string) Recording {
 	}
 	if r.Kind == schema.ServiceAccount {
 		r.Create = tree.As[tree.Tree](r.Create, "serviceAccount")
-	}
-	if f := schema.Of(r.Kind); f != nil {
-		for _, resource := range append(r.Reads(), r.Create) {
-			Filter(f, resource)
-		}
 	}
 	return r
 }
