@@ -339,6 +339,18 @@ func TestAnOldStandInCatchesUpBeforeTheOldPoolGoes(t *testing.T) {
 	c.wantSuccessor(old, 6, "config.spot")
 }
 
+func TestAnOldStandInGetsTheZonesAndLimitsThatThePoolHasGained(t *testing.T) {
+	c := start(t, pools(autoscaled+", "+in("a")))
+	c.stall(spot)
+	c.Do(http.MethodPut, poolPath("web"), tree.Tree{"locations": zones("ab")})
+	c.Do(http.MethodPost, poolPath("web")+":setAutoscaling", `{"autoscaling": {"enabled": true, "maxNodeCount": 50}}`)
+	c.BeforeWrite("/web", func() {
+		same(t, "the stand-in's zones", sorted(c.pool(standIn), "locations"), zones("ab"))
+		same(t, "the stand-in's maximum", at(c.pool(standIn), "autoscaling.maxNodeCount"), any(50.0))
+	})
+	c.Apply(spot, replace)
+}
+
 func TestWhatOthersChangeWhileTheStandInComesUpSurvives(t *testing.T) {
 	c := start(t, pools("name: web, config: {labels: {tier: web}}"))
 	c.BeforeWrite("/nodePools", func() {

@@ -134,12 +134,14 @@ func (p *replacement) retireOld(ctx context.Context) (tree.Tree, error) {
 	return old, p.remove(ctx, drained, p.standInName())
 }
 
-// catchUp gives the stand-in the nodes, entries and traffic that the old pool has
+// catchUp gives the stand-in the capacity, entries and traffic that the old pool has
 // now. After a crash, the stand-in is all that remembers them.
 func (p *replacement) catchUp(ctx context.Context, old tree.Tree, changes []plan.Change) (err error) {
 	name := p.standInName()
-	config := tree.As[tree.Tree](p.pool.blueprint(old, nil, changes, p.size), "config")
-	settings := tree.Tree{"nodeCount": float64(p.size)} // The comparison passes over it if the stand-in is autoscaled.
+	blueprint := p.pool.blueprint(old, nil, changes, p.size)
+	config := tree.As[tree.Tree](blueprint, "config")
+	// The comparison passes over nodeCount if the stand-in is autoscaled.
+	settings := tree.Tree{"nodeCount": float64(p.size), "locations": blueprint["locations"], "autoscaling": blueprint["autoscaling"]}
 	var exclusive []string
 	for _, field := range []string{"labels", "tags", "taints"} {
 		if exclusive = append(exclusive, "config."+field); config[field] != nil {
