@@ -54,6 +54,8 @@ type Error struct {
 
 	fix   string
 	cause error
+	// silent is set if the endpoint has never answered.
+	silent bool
 }
 
 func (e *Error) Error() string { return oneLine(e.Method+" "+e.Name) + ": " + e.reason() }
@@ -144,4 +146,16 @@ func oneLine(text string) string {
 		text = strings.ToValidUTF8(text[:most], "") + "..."
 	}
 	return text
+}
+
+// CutOff returns the part of an error that every other call would meet too: there
+// is no token, or the endpoint has never answered. For any other error it returns nil.
+func CutOff(err error) error {
+	if refusal, ok := errors.AsType[*credentialError](err); ok {
+		return refusal
+	}
+	if failure, ok := errors.AsType[*Error](err); ok && failure.silent {
+		return failure
+	}
+	return nil
 }

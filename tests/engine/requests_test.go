@@ -82,3 +82,13 @@ func TestAllReadsOfAPlanOverlap(t *testing.T) {
 	})
 	cloud.Update(manifest, "--detailed-exitcode", "--timeout", "1m").Want(0)
 }
+
+func TestEndpointThatNeverAnswersIsOneErrorForTheRun(t *testing.T) {
+	t.Parallel()
+	cloud := harness.NewCloud(t, sandbox.Options{})
+	cloud.Intercept(func(http.ResponseWriter, harness.Request, func(http.ResponseWriter)) { panic(http.ErrAbortHandler) })
+	result := cloud.Update(harness.Fleet(3, 3, 1), "--yes").Want(1, "has never answered")
+	if strings.Count(result.Stdout+result.Stderr, "has never answered") != 1 {
+		t.Errorf("want the error once\n%s", result)
+	}
+}
