@@ -14,10 +14,16 @@ import (
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
-// Users returns the IDs of what refers to a live resource, as far as they could be read. It looks
+// everywhere makes a project the scope of all its clusters.
+const everywhere = "/locations/-"
+
+// Users returns the IDs of what uses a live resource, as far as they could be read. It looks
 // in the resource's project and region, and at the clusters of one project. The cluster's ID gives
 // that project, and the region for a global resource. The service knows the rest.
 func (a *API) Users(ctx context.Context, used Ref, live tree.Tree, clusterID string) ([]string, error) {
+	if used.Kind == schema.Router {
+		return a.natUsers(ctx, used.ID, live, clusterID)
+	}
 	links := tree.List[string](live, "users")
 	if used.Kind == schema.Network && !tree.As[bool](live, "autoCreateSubnetworks") {
 		links = append(links, tree.List[string](live, "subnetworks")...)
@@ -34,7 +40,7 @@ func (a *API) Users(ctx context.Context, used Ref, live tree.Tree, clusterID str
 		case kind == schema.NodePool, !refers(schema.Of(kind), used.Kind):
 			continue
 		case kind == schema.Cluster:
-			scope, users = Prefix(clusterID, 2)+"/locations/-", clusterUsers
+			scope, users = Prefix(clusterID, 2)+everywhere, clusterUsers
 		case kind == schema.Subnetwork, used.Kind == schema.ServiceAccount:
 			continue // A network lists its subnetworks itself, and a firewall rule that names an account does not need it.
 		}
@@ -54,6 +60,24 @@ func (a *API) Users(ctx context.Context, used Ref, live tree.Tree, clusterID str
 	}
 	slices.Sort(links)
 	return slices.DeleteFunc(slices.Compact(links), func(id string) bool { return id == used.ID }), err
+}
+
+// natUsers returns the clusters with private nodes that a router's NATs may serve. Nothing refers to a router.
+func (a *API) natUsers(ctx context.Context, id string, router tree.Tree, clusterID string) (ids []string, err error) {
+	if len(tree.As[[]any](router, "nats")) == 0 {
+		return nil, nil
+	}
+	clusters, err := a.List(ctx, schema.Cluster, Prefix(clusterID, 2)+everywhere)
+	for _, cluster := range clusters {
+		location := tree.As[string](cluster, "location")
+		private := slices.ContainsFunc(tree.List[tree.Tree](cluster, "nodePools"), func(pool tree.Tree) bool {
+			return tree.As[bool](pool, "networkConfig", "enablePrivateNodes")
+		})
+		if private && Region(location) == Location(id) && Mentions(cluster["networkConfig"], Relative(tree.As[string](router, "network"))) {
+			ids = append(ids, ClusterID(Project(clusterID), location, tree.As[string](cluster, "name")))
+		}
+	}
+	return ids, err
 }
 
 func computeUsers(_ string, resource tree.Tree, id string) []string {

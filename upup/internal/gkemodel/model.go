@@ -2,7 +2,9 @@
 package gkemodel
 
 import (
+	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -160,8 +162,13 @@ func dependOn(task, dependency delta.Declared) {
 
 // order adds the dependencies that no reference shows: nodes come up only if
 // their account has its roles and, without public addresses, if there is a NAT.
+// And a cluster that names no subnetwork gets the one that is named like its network.
 func (m *Model) order() {
 	cluster := m.Cluster.Settings
+	implied := m.byID[m.idOf(schema.Subnetwork, m.Document.Project, m.Document.Region(), path.Base(m.network()))]
+	if implied != nil && cluster["subnetwork"] == nil {
+		dependOn(m.Cluster, implied)
+	}
 	for _, task := range m.Tasks {
 		base := task.Base()
 		if !cloudapi.InCluster(base.Kind) {
@@ -183,13 +190,13 @@ func (m *Model) order() {
 	}
 }
 
+func (m *Model) network() string {
+	return cmp.Or(tree.As[string](m.Cluster.Settings, "network"), "default")
+}
+
 func (m *Model) servesCluster(router *gketasks.Router) bool {
-	network := tree.As[string](m.Cluster.Settings, "network")
-	if network == "" {
-		network = "default"
-	}
 	return len(tree.As[[]any](router.Settings, "nats")) > 0 && cloudapi.Location(router.ID) == m.Document.Region() &&
-		diff.Same(schema.Router, "network", network, router.Settings["network"])
+		diff.Same(schema.Router, "network", m.network(), router.Settings["network"])
 }
 
 // After returns the IDs of the tasks that one depends on.

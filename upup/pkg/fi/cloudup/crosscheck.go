@@ -80,6 +80,39 @@ func (c *planning) checkReplacements(ctx context.Context) {
 	}
 }
 
+// checkRanges refuses to take a secondary range from under the cluster. A subnetwork is
+// updated before any pool goes, so the service would refuse that on every run.
+func (c *planning) checkRanges(ctx context.Context) {
+	for _, r := range c.out.Resources {
+		if r.Kind != schema.Subnetwork || r.Action != plan.Update || r.Leftover {
+			continue
+		}
+		for _, change := range r.Changes {
+			old, _ := change.Before.(tree.Tree)
+			if old["rangeName"] == nil {
+				continue
+			}
+			cluster, _ := c.api.Get(ctx, schema.Cluster, c.model.Cluster.ID) // Without it, the service has the last word.
+			if names := rangeUsers(cluster, r.ID, tree.As[string](old, "rangeName")); names != nil {
+				r.Error = fmt.Sprintf("%s is in use by %s; keep it as it is until they are gone or use another, and change it in a later run",
+					change.Path, strings.Join(names, ", "))
+			}
+		}
+	}
+}
+
+func rangeUsers(cluster tree.Tree, subnetwork, name string) (names []string) {
+	if cloudapi.Mentions(cluster["networkConfig"], subnetwork) && cloudapi.Mentions(cluster["ipAllocationPolicy"], name) {
+		names = append(names, schema.Cluster+"/"+tree.As[string](cluster, "name"))
+	}
+	for _, pool := range tree.List[tree.Tree](cluster, "nodePools") {
+		if cloudapi.Mentions(pool["networkConfig"], subnetwork) && tree.As[string](pool, "networkConfig", "podRange") == name {
+			names = append(names, schema.NodePool+"/"+tree.As[string](pool, "name"))
+		}
+	}
+	return names
+}
+
 // deletion is a resource that a run deletes, in the plan that does so.
 type deletion struct {
 	cluster  *plan.Cluster
@@ -111,12 +144,12 @@ func checkDeletions(ctx context.Context, api *cloudapi.API, p *plan.Plan) {
 		}
 	}
 	each(ctx, len(deletions), clustersAtOnce, func(ctx context.Context, i int) error {
-		r := deletions[i].resource
-		staying := slices.DeleteFunc(users(ctx, api, deletions[i].cluster, r), func(id string) bool {
-			return letsGo(work, id, r) || leavesWithCluster(p, id)
-		})
+		c, r := deletions[i].cluster, deletions[i].resource
+		staying := slices.DeleteFunc(users(ctx, api, c, r), func(id string) bool { return letsGo(work, id, r) || leavesWithCluster(p, id) })
 		switch list := strings.Join(staying, ", "); {
 		case len(staying) == 0:
+		case r.Kind == schema.Router:
+			r.Warnings = append(r.Warnings, "the private nodes of these lose its NAT: "+list)
 		case r.Kind == schema.ServiceAccount: // IAM refuses no deletion, so this is the only check.
 			r.Error = fmt.Sprintf("refused: nodes still run as this account: %s; give them another, or keep it by declaring it with the lifecycle ExistsAndValidates", list)
 		default:

@@ -169,6 +169,7 @@ func (c *planning) update(ctx context.Context) error {
 	c.out.Resources = append(c.out.Resources, dropped...)
 	c.checkReferences(ctx)
 	c.checkReplacements(ctx)
+	c.checkRanges(ctx)
 	return c.finish(ctx)
 }
 

@@ -126,6 +126,12 @@ func (c *applying) end(ctx context.Context) error {
 		r := c.out.Resources[unfinished]
 		return c.journal.End(ctx, state.Failed, r.Kind+"/"+r.Name+" did not reach its declared state")
 	case c.out.Delete:
+		// The pools are gone too, also those of a cluster that was never seen to exist.
+		c.journal.Note(func(status *state.Status) {
+			maps.DeleteFunc(status.Resources, func(id string, held *state.Resource) bool {
+				return held.Kind == schema.NodePool && c.before.Resources[id] != nil
+			})
+		})
 		return c.journal.Erase(ctx, c.store)
 	}
 	return c.journal.End(ctx, state.Succeeded, "")

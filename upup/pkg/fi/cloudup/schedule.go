@@ -28,6 +28,9 @@ func schedule(clusters []*applying) (nodes []dag.Node, owners []owner) {
 	}
 	// leftovers holds nodes by resource ID, across clusters: two that are taken down together may share a network.
 	leftovers := map[string][]int{}
+	// writers holds, by ID, the first node that writes a resource. The others follow it, so
+	// that one manager creates all that several declare, and can later delete it.
+	writers := map[string]int{}
 	for _, c := range clusters {
 		index := map[string]int{}
 		var all, declared []int
@@ -51,6 +54,11 @@ func schedule(clusters []*applying) (nodes []dag.Node, owners []owner) {
 				if at, planned := index[id]; planned {
 					node.After = append(node.After, at)
 				}
+			}
+			if first, shared := writers[r.ID]; shared && r.HasWork() {
+				node.After = append(node.After, first)
+			} else if r.HasWork() && !cloudapi.InCluster(r.Kind) {
+				writers[r.ID] = index[r.ID]
 			}
 		}
 		// A cluster's record is closed when its own work ends. Apply reports the error, and closes the rest.

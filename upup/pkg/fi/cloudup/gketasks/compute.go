@@ -62,12 +62,17 @@ func recreate(ctx context.Context, api *cloudapi.API, applier *reconcile.Applier
 		return err
 	}
 	if live != nil {
+		if !slices.ContainsFunc(job.Changes, func(change plan.Change) bool {
+			return !diff.Same(job.Kind, change.Path, change.After, diff.Get(job.Kind, live, change.Path))
+		}) {
+			return nil // Another run, or another manifest of this one, has replaced it.
+		}
 		if job.Changes, err = applier.Judge(job, live); err != nil {
 			return err
 		}
 		job.Observed = live
 		if !slices.ContainsFunc(job.Changes, createOnly(job.Kind, live)) {
-			_, err := applier.Converge(ctx, job) // Another run has replaced it.
+			_, err := applier.Converge(ctx, job) // What forced the replacement is settled.
 			return err
 		}
 	}

@@ -27,6 +27,11 @@ import (
 // driven is a task that says how its resource is read and written.
 type driven[T any] interface {
 	delta.Task[T]
+	hasDriver
+}
+
+// hasDriver stands apart because the check for unused code does not see into a generic interface.
+type hasDriver interface {
 	driver(api *cloudapi.API) reconcile.Driver
 }
 
