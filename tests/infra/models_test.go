@@ -1,0 +1,56 @@
+package infra_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gkeup/gkeup/pkg/sandbox"
+	"github.com/gkeup/gkeup/tests/harness"
+)
+
+func TestEveryModelComesUpAndGoesWithoutATrace(t *testing.T) {
+	t.Parallel()
+	conditions := map[string]sandbox.Options{"calm": {}, "slow": {OperationTime: 200 * time.Millisecond}}
+	seeds, _ := strconv.Atoi(os.Getenv("GKEUP_SEEDS")) // More seeds are for a soak.
+	for seed := range max(seeds, 2) {
+		conditions[fmt.Sprint("faults-", seed)] = sandbox.Options{Faults: 0.2, Seed: int64(seed), OperationTime: time.Duration(seed%2) * 50 * time.Millisecond}
+	}
+	files, err := filepath.Glob(filepath.Join(harness.Root(), "models", "*.yaml"))
+	if err != nil || len(files) < 5 {
+		t.Fatalf("found the models %v: %v", files, err)
+	}
+	for _, file := range files {
+		name := strings.TrimSuffix(filepath.Base(file), ".yaml")
+		for condition, options := range conditions {
+			t.Run(name+"/"+condition, func(t *testing.T) {
+				c, manifest := startWith(t, options), model(t, name)
+				before := c.inventory()
+				c.Apply(manifest)
+				c.Requests()
+				c.delete(manifest).Want(0).Without("blocked", "kept", "not fully known")
+				c.wantWrites()
+				c.delete(manifest, "--yes").Want(0)
+				c.wantAsBefore(before)
+			})
+		}
+	}
+}
+
+func TestImportWithTheNetworkPlansEmptyAndNeverDeletesIt(t *testing.T) {
+	c := start(t)
+	c.Apply(model(t, "private"))
+	c.State = t.TempDir()
+	imported := c.Run("import", "cluster", "demo-private", "--project", "demo-project", "--location", "us-central1", "--with-network").
+		Want(0, "networks:", "subnetworks:", "lifecycle: ExistsAndValidates", "10.0.0.0/20").Stdout
+	c.Requests()
+	c.Apply(imported)
+	c.wantWrites()
+	c.delete(imported, "--yes").Want(0, "its lifecycle is ExistsAndValidates")
+	c.wantWrites("DELETE demo-private")
+	c.wantThere(global+"/networks/demo-private", regional+"/subnetworks/demo-private")
+}
