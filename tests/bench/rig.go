@@ -88,7 +88,7 @@ func (r *rig) export(ctx context.Context) (err error) {
 		return nil
 	}
 	home, provider := filepath.Join(r.dir, "home"), "provider \"google\" {\n  poll_interval = \"250ms\"\n}\n"
-	if err := errors.Join(os.Mkdir(home, 0o700), os.WriteFile(filepath.Join(r.dir, "module", "provider.tf"), []byte(provider), 0o600)); err != nil {
+	if err := errors.Join(os.Mkdir(home, 0o700), os.WriteFile(filepath.Join(r.dir, "module", "fast_override.tf"), []byte(provider), 0o600)); err != nil {
 		return err
 	}
 	if r.peer, err = peertools.Open(ctx, peertools.Terraform, home, r.server.URL); err != nil {

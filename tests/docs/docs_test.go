@@ -1,0 +1,176 @@
+// Package docs_test runs what the manual shows.
+package docs_test
+
+import (
+	"bufio"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/gkeup/gkeup/models"
+	"github.com/gkeup/gkeup/pkg/manifest"
+	"github.com/gkeup/gkeup/pkg/sandbox"
+	"github.com/gkeup/gkeup/tests/harness"
+)
+
+var (
+	codeBlock = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```")
+	fileName  = regexp.MustCompile(`^# (\S+\.yaml)\n`)
+	link      = regexp.MustCompile(`\]\(([^)#:]*)(#[^)]*)?\)`)
+	heading   = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	// Other programs' commands need Google Cloud, or have tests of their own.
+	runnable = regexp.MustCompile(`^(bin/)?gkeup |^(mkdir|echo|sed|cp) `)
+	// These would leave the test's own server.
+	elsewhere = regexp.MustCompile(`gs://|--endpoint`)
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func pages() []string {
+	return append(must(filepath.Glob(filepath.Join(harness.Root(), "docs", "*.md"))), filepath.Join(harness.Root(), "README.md"))
+}
+
+// reader follows the manual in a folder of its own, which starts with the files that the manual takes for granted.
+type reader struct {
+	*harness.Cloud
+	t   *testing.T
+	dir string
+}
+
+func newReader(t *testing.T) *reader {
+	t.Parallel()
+	r := &reader{Cloud: harness.NewCloud(t, sandbox.Options{}), t: t, dir: t.TempDir()}
+	prod := must(manifest.Edit("prod.yaml", must(models.Render("minimal", "prod", "demo-project", "us-central1")),
+		"metadata.labels.env=prod", "cluster.controlPlaneEndpointsConfig.dnsEndpointConfig.allowExternalTraffic=true"))
+	for _, name := range []string{"cluster.yaml", "prod.yaml", "clusters/prod.yaml"} {
+		r.write(name, string(prod))
+	}
+	r.write("dev.yaml", string(must(models.Render("minimal", "dev", "demo-project", "us-central1"))))
+	return r
+}
+
+func (r *reader) write(name, text string) {
+	path := filepath.Join(r.dir, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		r.t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+// shell runs the lines of a block that can run here.
+func (r *reader) shell(block string) {
+	for line := range strings.Lines(strings.ReplaceAll(block, "\\\n", "")) {
+		if line = strings.TrimSpace(line); !runnable.MatchString(line) || elsewhere.MatchString(line) {
+			continue
+		}
+		if strings.Contains(line, "sandbox serve") {
+			r.serve(line)
+			continue
+		}
+		cmd := exec.CommandContext(r.t.Context(), "sh", "-c", strings.TrimPrefix(line, "bin/"))
+		cmd.Dir = r.dir
+		cmd.Env = []string{
+			"PATH=" + filepath.Dir(harness.Binary(r.t)) + ":/usr/bin:/bin", "HOME=" + r.dir, "GKEUP_ENDPOINT=" + r.URL, "GKEUP_STATE=" + r.State,
+		}
+		if out, err := cmd.CombinedOutput(); err != nil {
+			r.t.Fatalf("%s: %v\n%s", line, err, out)
+		}
+	}
+}
+
+// serve starts the emulator as the line says, but on a free port, and stops it once it has printed its URL.
+func (r *reader) serve(line string) {
+	p := harness.Command(r.t, nil, append(strings.Fields(line)[1:], "--listen", "127.0.0.1:0")...)
+	p.Dir, p.Stdout = r.dir, nil
+	stdout := must(p.StdoutPipe())
+	if err := p.Start(); err != nil {
+		r.t.Fatal(err)
+	}
+	url, _ := bufio.NewReader(stdout).ReadString('\n')
+	if err := p.Process.Kill(); err != nil || !strings.HasPrefix(url, "http://127.0.0.1:") {
+		r.t.Errorf("%s printed %q (%v)", line, url, err)
+	}
+	p.Finish()
+}
+
+// manifest applies a block. One that is not a whole document is taken for a part of a spec.
+func (r *reader) manifest(block string) {
+	if !strings.Contains(block, "apiVersion:") {
+		if !strings.Contains(block, "nodePools:") {
+			block += "nodePools: [{name: general}]\n"
+		}
+		block = "apiVersion: gkeup/v1alpha1\nkind: Cluster\nmetadata: {name: part}\nspec:\n  project: demo-project\n  location: us-central1\n  " +
+			strings.ReplaceAll(block, "\n", "\n  ")
+	}
+	name := "shown.yaml"
+	if match := fileName.FindStringSubmatch(block); match != nil {
+		name = match[1]
+	}
+	if r.write(name, block); !strings.Contains(block, "kind: ClusterDefaults") {
+		r.shell("gkeup update cluster --yes -f " + name + "\ngkeup update cluster --detailed-exitcode -f " + name)
+	}
+}
+
+func TestCommandsAndManifestsOfEachPage(t *testing.T) {
+	for _, page := range pages() {
+		t.Run(filepath.Base(page), func(t *testing.T) {
+			r := newReader(t)
+			for _, block := range codeBlock.FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
+				switch block[1] {
+				case "sh":
+					r.shell(block[2])
+				case "yaml":
+					r.manifest(block[2])
+				}
+			}
+		})
+	}
+}
+
+func TestExamplesOfEachCommand(t *testing.T) {
+	text := string(must(os.ReadFile(filepath.Join(harness.Root(), "docs", "commands.md"))))
+	for _, section := range strings.Split(text, "\n## gkeup ")[1:] {
+		command, _, _ := strings.Cut(section, "\n")
+		t.Run(command, func(t *testing.T) {
+			_, examples, found := strings.Cut(section, "Examples:\n")
+			if !found {
+				t.Fatal("no examples")
+			}
+			r := newReader(t)
+			if command != "create" {
+				r.shell("gkeup update cluster -f prod.yaml -f dev.yaml --yes")
+			}
+			r.shell(examples)
+		})
+	}
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for _, page := range pages() {
+		for _, match := range link.FindAllStringSubmatch(codeBlock.ReplaceAllString(string(must(os.ReadFile(page))), ""), -1) {
+			target := page
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(page), match[1])
+			}
+			text, err := os.ReadFile(target)
+			found := err == nil && match[2] == ""
+			for _, title := range heading.FindAllStringSubmatch(string(text), -1) {
+				found = found || match[2] == "#"+strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-")
+			}
+			if !found {
+				t.Errorf("%s: %s leads nowhere", filepath.Base(page), match[1]+match[2])
+			}
+		}
+	}
+}
