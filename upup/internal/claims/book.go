@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
@@ -24,7 +23,7 @@ type Shelf struct {
 // NewShelf returns a shelf whose list, if one is needed, is made under ctx.
 // If cloud is not nil, it is asked what became of a manager's unconfirmed creations.
 func NewShelf(ctx context.Context, store state.Store, cloud *gcp.Client) *Shelf {
-	return &Shelf{store: store, cloud: cloud, all: sync.OnceValues(func() ([]*state.Record, error) {
+	return &Shelf{store: store, cloud: cloud, all: cloudapi.Once(func() ([]*state.Record, error) {
 		return store.List(ctx, state.Key{})
 	})}
 }
@@ -46,13 +45,13 @@ type Book struct {
 func (s *Shelf) Book(ctx context.Context, key state.Key, clusterID func(context.Context) (string, error)) *Book {
 	b := &Book{
 		key: key,
-		siblings: sync.OnceValues(func() ([]*state.Record, error) {
+		siblings: cloudapi.Once(func() ([]*state.Record, error) {
 			return s.store.List(ctx, state.Key{Project: key.Project, Location: key.Location, Cluster: key.Cluster})
 		}),
 		all:       s.all,
-		clusterID: sync.OnceValues(func() (string, error) { return clusterID(ctx) }),
+		clusterID: cloudapi.Once(func() (string, error) { return clusterID(ctx) }),
 	}
-	b.own = sync.OnceValues(func() (*state.Record, error) {
+	b.own = cloudapi.Once(func() (*state.Record, error) {
 		record, err := s.store.Get(ctx, key)
 		if errors.Is(err, state.ErrNotFound) {
 			return &state.Record{}, nil

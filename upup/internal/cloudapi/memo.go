@@ -2,6 +2,17 @@ package cloudapi
 
 import "sync"
 
+// Once is sync.OnceValues for a function that waits on the network. Its callers queue on a
+// channel, since a wait for a mutex would stop the clock of testing/synctest for good.
+func Once[T any](load func() (T, error)) func() (T, error) {
+	once, turn := sync.OnceValues(load), make(chan struct{}, 1)
+	return func() (T, error) {
+		turn <- struct{}{}
+		defer func() { <-turn }()
+		return once()
+	}
+}
+
 // memo runs one function for each key, and gives its result to all who ask.
 type memo[T any] struct {
 	mu    sync.Mutex
@@ -15,7 +26,7 @@ func (m *memo[T]) get(key string, load func() (T, error)) (T, error) {
 		if m.calls == nil {
 			m.calls = map[string]func() (T, error){}
 		}
-		call = sync.OnceValues(load)
+		call = Once(load)
 		m.calls[key] = call
 	}
 	m.mu.Unlock()
