@@ -95,6 +95,8 @@ var (
 type Client struct {
 	services services
 	backends map[*api]*backend
+	// crowds holds a *crowd for each collection of GKE operations.
+	crowds sync.Map
 }
 
 // backend is what a Client keeps for one API.

@@ -73,12 +73,18 @@ func (c *Client) Write(ctx context.Context, call Call) (*Operation, error) {
 // Wait updates op until it is done, and returns the error that it ended with.
 // If progress is not nil, it is called after each poll.
 func (c *Client) Wait(ctx context.Context, op *Operation, progress func(*Operation)) error {
-	for next := time.Now(); !op.Done; {
+	crowd, leave := c.join(op)
+	defer leave()
+	var asked, next time.Time
+	for !op.Done {
 		err := retry.Sleep(ctx, time.Until(next))
 		if err == nil {
+			var listed bool
+			if asked, listed = crowd.refresh(ctx, c, op, asked); !listed {
+				asked, err = time.Now(), c.refresh(ctx, op)
+			}
 			// Counted from the start of a poll, so that latency does not add to it.
-			next = time.Now().Add(pollInterval(time.Since(op.started)))
-			err = c.refresh(ctx, op)
+			next = asked.Add(pollInterval(asked.Sub(op.started)))
 		}
 		if err != nil {
 			// Failing to follow an operation says nothing of its target or outcome.

@@ -98,7 +98,7 @@ func (c *convergence) step(ctx context.Context) error {
 	}
 	// The records come first, so that nothing stands between the last read and a write that has no guard.
 	if !c.vetted {
-		if spared, err := c.vet(ctx); spared || err != nil {
+		if again, err := c.vet(ctx); again || err != nil {
 			return err
 		}
 	}
@@ -291,7 +291,8 @@ func (c *convergence) followUp(live tree.Tree) []plan.Change {
 	}
 	changes, _ := compare(job.Subject, live, remove)
 	// IAM has no request ids, so its proof is an account that is just as our lost request described it.
-	if job.Observed == nil && c.origin == presumed && len(changes) == 0 {
+	// GKE's operations do not tell the server's id, so that comes from this read.
+	if job.Observed == nil && (c.origin == presumed && len(changes) == 0 || c.origin == confirmed && job.Kind == schema.Cluster) {
 		c.created(cloudapi.ServerID(live))
 	}
 	return changes

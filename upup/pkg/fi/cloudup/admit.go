@@ -129,10 +129,13 @@ func (c *applying) rebuild() error {
 
 func (c *applying) spec() tree.Tree { return tree.As[tree.Tree](c.out.Source.Manifest, "spec") }
 
-// clusterID asks the API only if the plan saw no cluster, since one may have been created since.
+// clusterID asks the API only if the run has neither seen nor created a cluster, since another run may have.
 func (c *applying) clusterID(ctx context.Context) (string, error) {
 	if id := c.out.Source.ClusterID; id != "" {
 		return id, nil
+	}
+	if id := c.createdID.Load(); id != nil {
+		return *id, nil
 	}
 	return clusterIDOf(c.api, c.model)(ctx)
 }

@@ -52,6 +52,8 @@ type applying struct {
 	journal *claims.Journal
 	// prefixes holds, by resource ID, what the record says that its request ids start with.
 	prefixes map[string]string
+	// createdID is the server's id of the cluster, once this run has created it.
+	createdID atomic.Pointer[string]
 	// finished counts the resources with work that are done, of total.
 	finished atomic.Int64
 	total    int64

@@ -88,6 +88,9 @@ func (c *applying) storeSpec(ctx context.Context, book *claims.Book, declared ma
 }
 
 func (c *applying) noteCreated(i int, serverID string) {
+	if c.out.Resources[i].Kind == schema.Cluster && serverID != "" {
+		c.createdID.Store(&serverID)
+	}
 	if intent, ok := c.intent(i); ok {
 		c.journal.Note(func(status *state.Status) { intent.Created(status, serverID) })
 	}
