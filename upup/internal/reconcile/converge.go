@@ -102,8 +102,15 @@ func (c *convergence) step(ctx context.Context) error {
 			return err
 		}
 	}
+	switch {
+	case request.Reread && request.Guard != plan.Unguarded:
+		// The guard is another resource's, read while the request was built. It covers only what is read after it.
+		built, changes := c.live, len(c.job.Changes)
+		if err := c.read(ctx); err != nil || len(c.job.Changes) != changes || len(diff.Between(c.job.Kind, built, c.live)) > 0 {
+			return err
+		}
 	// A guard may cover only part of a resource, which is not enough to fail on any change.
-	if c.live != nil && (request.Reread || c.terms.OnConflict == plan.Fail) && !c.fresh {
+	case c.live != nil && (request.Reread || c.terms.OnConflict == plan.Fail) && !c.fresh:
 		return c.read(ctx)
 	}
 	op, err := c.send(ctx, request)

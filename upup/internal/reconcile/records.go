@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -35,8 +36,8 @@ func Vet(book *claims.Book, r *plan.Resource, live tree.Tree, changes []plan.Cha
 	return changes, conflictError(conflicts)
 }
 
-// vet comes before each attempt at a write. It reports whether a change was called off.
-func (c *convergence) vet(ctx context.Context) (spared bool, err error) {
+// vet comes before each attempt at a write. It reports whether the request must be built again.
+func (c *convergence) vet(ctx context.Context) (again bool, err error) {
 	c.vetted = true
 	job := &c.job
 	// What this run has just created holds nothing of anyone's.
@@ -44,8 +45,13 @@ func (c *convergence) vet(ctx context.Context) (spared bool, err error) {
 		return false, nil
 	}
 	before := len(job.Changes)
-	c.fresh = false
 	job.Changes, err = Vet(c.terms.Book(ctx), c.planned, c.live, job.Changes, c.terms.OnConflict)
+	// A claim counts only while its value is live, which an old read cannot tell.
+	if _, conflict := errors.AsType[*ConflictError](err); conflict && !c.fresh {
+		c.vetted = false
+		return true, c.read(ctx)
+	}
+	c.fresh = false
 	return len(job.Changes) != before, err
 }
 
@@ -55,7 +61,7 @@ func (c *convergence) vet(ctx context.Context) (spared bool, err error) {
 func (c *convergence) takeOver(ctx context.Context, live tree.Tree) error {
 	c.attaching = false
 	job := &c.job
-	if c.terms.Book == nil || c.terms.Saved || live == nil {
+	if c.terms.Book == nil || live == nil {
 		return nil
 	}
 	book := c.terms.Book(ctx)
@@ -63,6 +69,11 @@ func (c *convergence) takeOver(ctx context.Context, live tree.Tree) error {
 	landed := claims.Landed(held, job.Observed, live)
 	if len(landed) == 0 {
 		return err
+	}
+	if c.terms.Saved {
+		// The file does not hold their removal, so their claims stay for the next plan.
+		c.planned.Released = slices.DeleteFunc(slices.Clone(c.planned.Released), func(e plan.Entry) bool { return slices.Contains(landed, e.Path) })
+		return nil
 	}
 	dropped, err := book.Drop(job.Kind, job.ID, job.Settings, live)
 	if err != nil {
