@@ -88,7 +88,13 @@ func MissingServiceAccount(err error) bool {
 		return false
 	}
 	text := strings.ToLower(e.Message)
-	return strings.Contains(text, "service account") && strings.Contains(text, "does not exist")
+	return strings.Contains(text, "service account") && strings.Contains(text, "does not exist") || strings.Contains(text, "gaia id not found for email")
+}
+
+// Mentions reports whether the service refused a call for good, with a reason that holds the text.
+func Mentions(err error, text string) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Class == Permanent && strings.Contains(e.Message, text)
 }
 
 func (c Call) fail(class Class, cause error) *Error {

@@ -73,7 +73,11 @@ func TestAForbiddenReadIsNeverAnAbsentResource(t *testing.T) {
 }
 
 func TestMissingServiceAccount(t *testing.T) {
-	for message, want := range map[string]bool{"Service account a@p.iam.gserviceaccount.com does not exist.": true, "Role roles/x does not exist.": false} {
+	for message, want := range map[string]bool{
+		"Service account a@p.iam.gserviceaccount.com does not exist.":         true,
+		"Not found; Gaia id not found for email a@p.iam.gserviceaccount.com.": true,
+		"Role roles/x does not exist.":                                        false,
+	} {
 		_, err := inProcess(t, refuse(400, "INVALID_ARGUMENT", message)).Write(t.Context(), Call{Method: "projects.setIamPolicy", Name: "projects/p"})
 		if wantError(t, err, Permanent); MissingServiceAccount(err) != want {
 			t.Errorf("MissingServiceAccount(%v) = %t", err, !want)

@@ -98,6 +98,9 @@ func (f fault) class(method string, a *api) Class {
 	case f.foreign:
 		// A proxy's or a wrong endpoint's 404 must not pass for a missing resource.
 		return Permanent
+	case !response && f.says("was aborted", "was cancel"):
+		// Whatever its code, an upgrade that someone stopped must not be started again.
+		return Permanent
 	case f.is("alreadyExists", "resourceAlreadyExists"):
 		return AlreadyExists
 	case f.Code == http.StatusPreconditionFailed,

@@ -43,6 +43,8 @@ type Operation struct {
 	poll    Call
 	started time.Time
 	failure *Error // why a finished operation failed
+	// patched holds the fields that a patch gave a service account.
+	patched tree.Tree
 }
 
 // Write sends a call exactly once. After an error of class Unknown the write
@@ -63,6 +65,9 @@ func (c *Client) Write(ctx context.Context, call Call) (*Operation, error) {
 	} else {
 		err = decodeObject(body, &op.Result)
 		op.Done, op.Type, op.TargetID = true, r.verb, tree.As[string](op.Result, "uniqueId")
+		if call.Method == "serviceAccounts.patch" {
+			op.patched = tree.As[tree.Tree](call.Body, "serviceAccount")
+		}
 	}
 	if err != nil {
 		return nil, r.fail(Unknown, err)
@@ -98,7 +103,29 @@ func (c *Client) Wait(ctx context.Context, op *Operation, progress func(*Operati
 			progress(op)
 		}
 	}
+	if op.patched != nil {
+		c.awaitPatch(ctx, op)
+	}
 	return op.err()
+}
+
+// patchLag is how long IAM may go on showing an account as it was before a patch.
+const patchLag = 10 * time.Second
+
+// awaitPatch waits until a read shows a patch. The patch has succeeded, so
+// whatever else goes wrong is left for the caller's next read to find.
+func (c *Client) awaitPatch(ctx context.Context, op *Operation) {
+	var backoff retry.Backoff
+	for time.Since(op.started) < patchLag {
+		account, _ := c.Read(ctx, Call{Method: "serviceAccounts.get", Name: op.Target})
+		behind := false
+		for field := range op.patched {
+			behind = behind || tree.As[string](account, field) != tree.As[string](op.patched, field)
+		}
+		if account == nil || !behind || backoff.Wait(ctx) != nil {
+			return
+		}
+	}
 }
 
 // pollInterval keeps the delay in noticing an operation's end to 5% of its time.
@@ -198,6 +225,9 @@ func (op *Operation) identify(name, kind, status, targetLink string) {
 	}
 }
 
+// warnings are the conditions that a working cluster may have for months, whatever becomes of an operation.
+var warnings = []string{"CA_EXPIRING", "NODE_SERVICE_ACCOUNT_MISSING_PERMISSIONS"}
+
 func (op *Operation) fromGKE(wire *container.Operation) {
 	op.identify(wire.Name, wire.OperationType, wire.Status, wire.TargetLink)
 	op.Progress = cmp.Or(nodeProgress(wire.Progress), oneLine(wire.Detail))
@@ -214,7 +244,7 @@ func (op *Operation) fromGKE(wire *container.Operation) {
 	}
 	f.add(wire.StatusMessage)
 	for _, condition := range slices.Concat(wire.ClusterConditions, wire.NodepoolConditions) {
-		if condition != nil && condition.CanonicalCode != "OK" {
+		if condition != nil && condition.CanonicalCode != "OK" && !slices.Contains(warnings, condition.Code) {
 			f.Status = cmp.Or(f.Status, condition.CanonicalCode)
 			f.add(cmp.Or(condition.Message, condition.Code))
 		}

@@ -114,6 +114,7 @@ func TestErrorsInsideFinishedOperations(t *testing.T) {
 	}{
 		{updatePool, `"error":{"code":10,"message":"etag"},"statusMessage":"etag"`, Stale, "op-1 failed: etag"},
 		{updatePool, `"error":{"code":8,"message":"stockout"}`, Permanent, "stockout"},
+		{updatePool, `"error":{"code":10,"message":"Operation was aborted: op-1."}`, Permanent, "aborted"},
 		{updatePool, `"error":{"code":13}`, Permanent, "INTERNAL"},
 		{updatePool, `"error":{"code":1,"message":"stopped"}`, Permanent, "stopped"},
 		{updatePool, `"error":{"code":9,"message":"Cluster is running incompatible operation x."}`, Busy, "operation x"},
@@ -204,4 +205,28 @@ func TestRunningKeepsToOneCluster(t *testing.T) {
 		t.Fatalf("Running = %v, %v", got, err)
 	}
 	wantError(t, c.Wait(t.Context(), ops[1], nil), Forbidden, poolID, "b failed: no")
+}
+
+func TestAWarningAboutTheClusterFailsNoOperation(t *testing.T) {
+	c := inProcess(t, reply(200, `{"name":"op-1","status":"DONE","clusterConditions":[{"code":"CA_EXPIRING","message":"in 30 days"}]}`))
+	if _, err := writeAndWait(t, c, updatePool, nil); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAPatchIsAwaitedUntilIAMShowsIt(t *testing.T) {
+	patch := Call{Method: "serviceAccounts.patch", Name: "projects/p/serviceAccounts/a@p.iam.gserviceaccount.com",
+		Body: tree.Tree{"serviceAccount": tree.Tree{"displayName": "new", "description": ""}}}
+	old, patched := reply(200, `{"displayName":"new","description":"old"}`), reply(200, `{"displayName":"new"}`)
+	synctest.Test(t, func(t *testing.T) {
+		var count atomic.Int32
+		if _, err := writeAndWait(t, inProcess(t, inTurn(&count, patched, old, old, patched)), patch, nil); err != nil || count.Load() != 4 {
+			t.Errorf("got %v after %d requests, want the patch and three reads", err, count.Load())
+		}
+		// Someone else may have changed it back, which is for the caller to judge.
+		start := time.Now()
+		if _, err := writeAndWait(t, inProcess(t, old), patch, nil); err != nil || time.Since(start) < patchLag {
+			t.Errorf("got %v after %v, want success after %v", err, time.Since(start), patchLag)
+		}
+	})
 }
