@@ -37,6 +37,9 @@ func Settings(kind string, resource tree.Tree) tree.Tree {
 func Blueprint(kind string, resource tree.Tree) tree.Tree {
 	settings := Settings(kind, resource)
 	dropInjected(root(kind), settings)
+	for _, s := range switches[kind] {
+		s.drop(settings)
+	}
 	return settings
 }
 

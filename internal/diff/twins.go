@@ -140,7 +140,7 @@ func DropServices(cluster tree.Tree) {
 	}
 }
 
-// switched is a field whose off value makes the server drop some of its siblings.
+// switched is a field whose off value makes the server drop or refuse some of its siblings.
 type switched struct {
 	parent []string
 	field  string
@@ -152,6 +152,10 @@ var switches = map[string][]switched{
 	schema.Cluster: {{dotted("databaseEncryption"), "state", "DECRYPTED", []string{"keyName"}}},
 	schema.NodePool: {{dotted("autoscaling"), "enabled", false,
 		[]string{"minNodeCount", "maxNodeCount", "totalMinNodeCount", "totalMaxNodeCount", "locationPolicy"}}},
+	// Compute takes the options of a log only while it is on.
+	schema.Firewall: {{dotted("logConfig"), "enable", false, []string{"metadata"}}},
+	schema.Subnetwork: {{dotted("logConfig"), "enable", false,
+		[]string{"aggregationInterval", "filterExpr", "flowSampling", "metadata", "metadataFields"}}},
 }
 
 func (s switched) drop(t tree.Tree) {

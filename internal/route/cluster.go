@@ -24,6 +24,7 @@ var (
 const (
 	ipEndpoints        = "controlPlaneEndpointsConfig.ipEndpointsConfig."
 	authorizedNetworks = ipEndpoints + "authorizedNetworksConfig"
+	publicEndpoint     = ipEndpoints + "enablePublicEndpoint"
 	policyAddon        = "addonsConfig.networkPolicyConfig"
 	podRanges          = "ipAllocationPolicy.additionalPodRangesConfig"
 	nodeDefaults       = "nodePoolDefaults.nodeConfigDefaults."
@@ -72,8 +73,8 @@ func clusterRows() []row {
 			note: "Moves every pool. Adding zones is in place."},
 		{path: "loggingService", call: u, field: "desiredLoggingService", stage: early, group: "services", steps: serviceSteps},
 		{path: "monitoringService", call: u, field: "desiredMonitoringService", stage: early, group: "services", steps: serviceSteps},
-		{path: "loggingConfig", call: u, field: "desiredLoggingConfig", group: "observability"},
-		{path: "monitoringConfig", call: u, field: "desiredMonitoringConfig", group: "observability"},
+		{path: "loggingConfig", call: u, field: "desiredLoggingConfig", group: "observability", steps: observabilitySteps},
+		{path: "monitoringConfig", call: u, field: "desiredMonitoringConfig", group: "observability", steps: observabilitySteps},
 		{path: "controlPlaneEndpointsConfig", call: u, field: "desiredControlPlaneEndpointsConfig", steps: endpointSteps},
 		{path: "databaseEncryption", call: u, field: "desiredDatabaseEncryption", steps: encryptionSteps},
 		{path: "enableK8sBetaApis", call: u, field: "desiredK8sBetaApis", steps: betaAPISteps, oneWay: betaAPIsStay,
@@ -86,10 +87,11 @@ func clusterRows() []row {
 
 		{path: "networkConfig.datapathProvider", call: u, field: "desiredDatapathProvider", effect: recreates, stage: late},
 		{path: "networkConfig.networkPerformanceConfig", call: u, field: "desiredNetworkPerformanceConfig", effect: recreates, stage: late},
+		{path: "networkConfig.inTransitEncryptionConfig", call: u, field: "desiredInTransitEncryptionConfig", effect: recreates, stage: late},
 		{path: "networkConfig.enableIntraNodeVisibility", call: u, field: "desiredIntraNodeVisibilityConfig.enabled", effect: recreates, stage: late},
 		{path: "networkConfig.enableL4ilbSubsetting", call: u, field: "desiredL4ilbSubsettingConfig.enabled", oneWay: staysOn, note: onlyOn},
 		{path: "networkConfig.enableFqdnNetworkPolicy", call: u, field: "desiredEnableFqdnNetworkPolicy", oneWay: staysOn, note: onlyOn},
-		// A control plane gives up its public address only once its nodes are private by default.
+		// Nodes become private by default before their control plane gives up its public address.
 		{path: "networkConfig.defaultEnablePrivateNodes", call: u, field: "desiredDefaultEnablePrivateNodes", stage: early,
 			note: "Existing pools stay as they are."},
 
@@ -156,12 +158,37 @@ func networkPolicySteps(b *batch) ([]Request, error) {
 
 // endpointSteps points out networks that are listed in vain. Enforcing them unasked could lock everyone else out.
 func endpointSteps(b *batch) ([]Request, error) {
+	if b.touches(publicEndpoint) || b.touches(authorizedNetworks+".enabled") {
+		if err := checkPrivateEndpoint(b.after); err != nil {
+			return nil, err
+		}
+	}
 	r := b.whole()
 	networks := tree.As[tree.Tree](b.after, keys(authorizedNetworks)...)
 	if b.touches(authorizedNetworks+".cidrBlocks") && networks["enabled"] != true && len(tree.As[[]any](networks, "cidrBlocks")) > 0 {
 		r.Detail = "the networks have no effect until authorizedNetworksConfig.enabled is true"
 	}
 	return []Request{r}, nil
+}
+
+// checkPrivateEndpoint refuses a control plane that has only its private address and admits every network.
+func checkPrivateEndpoint(cluster tree.Tree) error {
+	at := func(path string) any { return tree.Get(cluster, keys(path)...) }
+	if at(publicEndpoint) == false && at(ipEndpoints+"enabled") != false && at(authorizedNetworks+".enabled") != true {
+		return refuse(publicEndpoint, "GKE turns the public address off only while authorized networks are enforced; also declare authorizedNetworksConfig.enabled: true")
+	}
+	return nil
+}
+
+// observabilitySteps sends the relay's switch in the one spelling that changes, since the live other would contradict it.
+func observabilitySteps(b *batch) ([]Request, error) {
+	const relay = "monitoringConfig.advancedDatapathObservabilityConfig."
+	for changed, other := range map[string]string{"enableRelay": "relayMode", "relayMode": "enableRelay"} {
+		if b.touches(relay+changed) && !b.touches(relay+other) {
+			tree.Delete(b.after, keys(relay+other)...)
+		}
+	}
+	return []Request{b.whole()}, nil
 }
 
 func encryptionSteps(b *batch) ([]Request, error) {

@@ -228,6 +228,17 @@ func routerSteps(b *batch) ([]Request, error) {
 				return nil, refuse(change.Path+"."+name, "can only be set when the NAT is created; declare the live value, or give the NAT a new name")
 			}
 		}
+		// Each list goes with one mode, and Compute refuses the live one beside another.
+		nat, _ := diff.Get(schema.Router, b.after, change.Path).(tree.Tree)
+		for _, l := range []struct{ list, field, mode string }{
+			{"natIps", "natIpAllocateOption", "MANUAL_ONLY"},
+			{"drainNatIps", "natIpAllocateOption", "MANUAL_ONLY"},
+			{"subnetworks", "sourceSubnetworkIpRangesToNat", "LIST_OF_SUBNETWORKS"},
+		} {
+			if want[l.list] == nil && want[l.field] != nil && want[l.field] != l.mode {
+				delete(nat, l.list)
+			}
+		}
 	}
 	return []Request{b.whole()}, nil
 }

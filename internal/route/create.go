@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
@@ -114,6 +115,10 @@ func newPool(name string, settings tree.Tree, zones []string) tree.Tree {
 	if !strings.Contains(tree.As[string](pool, poolVersion), "-gke.") {
 		delete(pool, poolVersion)
 	}
+	fillSiblings(pool, func(usual, _ any) any { return usual })
+	if tree.Get(pool, "config", "sandboxConfig", "type") != nil {
+		pool = Unreserved(pool)
+	}
 	if n := settings["nodeCount"]; n != nil {
 		pool["initialNodeCount"] = n
 	}
@@ -124,6 +129,36 @@ func newPool(name string, settings tree.Tree, zones []string) tree.Tree {
 		pool["initialNodeCount"] = startingSize(tree.As[tree.Tree](pool, "autoscaling"), len(zones))
 	}
 	return pool
+}
+
+// fillSiblings sets the fields that GKE defaults only if their whole object is absent. Beside
+// a declared sibling they would be zero: asking for secure boot would end integrity monitoring.
+func fillSiblings(pool tree.Tree, choose func(usual, zero any) any) {
+	fill := func(object tree.Tree, field string, usual, zero any) {
+		if object != nil && object[field] == nil {
+			object[field] = choose(usual, zero)
+		}
+	}
+	fill(tree.As[tree.Tree](pool, "management"), "autoRepair", true, false)
+	fill(tree.As[tree.Tree](pool, "management"), "autoUpgrade", true, false)
+	fill(tree.As[tree.Tree](pool, "config", "shieldedInstanceConfig"), "enableIntegrityMonitoring", true, false)
+	if upgrades := tree.As[tree.Tree](pool, "upgradeSettings"); upgrades["strategy"] == nil || upgrades["strategy"] == "SURGE" {
+		fill(upgrades, "maxSurge", 1.0, 0.0)
+	}
+}
+
+// SpellZeros writes out, IN PLACE, the zeros that a live pool omits and that a creation would take for undeclared.
+func SpellZeros(pool tree.Tree) { fillSiblings(pool, func(_, zero any) any { return zero }) }
+
+// ReservedKey is the label and the taint that GKE gives to a pool with a sandbox, and lets no creation name.
+const ReservedKey = "sandbox.gke.io/runtime"
+
+// Unreserved returns a copy of a pool without the entries under ReservedKey.
+func Unreserved(pool tree.Tree) tree.Tree {
+	return diff.Apply(schema.NodePool, pool, []plan.Change{
+		{Path: `config.labels["` + ReservedKey + `"]`},
+		{Path: `config.taints["` + ReservedKey + `:NO_SCHEDULE"]`},
+	})
 }
 
 // startingSize returns the nodes a zone of a pool that does not say. GKE would start with none, whatever the minimum.

@@ -37,6 +37,13 @@ func CreateCluster(id string, settings tree.Tree, pools map[string]tree.Tree, or
 	if Unenforced(cluster, cluster) {
 		tree.Set(cluster, true, keys(authorizedNetworks+".enabled")...)
 	}
+	if err := checkPrivateEndpoint(cluster); err != nil {
+		return Request{}, err
+	}
+	// This is GKE's default too, but named ranges and a limit on pods count only where it is spelled out.
+	if !tree.As[bool](cluster, "ipAllocationPolicy", "useRoutes") {
+		tree.Set(cluster, true, "ipAllocationPolicy", "useIpAliases")
+	}
 	diff.DropServices(cluster)
 
 	names := slices.DeleteFunc(slices.Clone(order), func(name string) bool { _, ok := pools[name]; return !ok })

@@ -17,13 +17,17 @@ func TestCreate(t *testing.T) {
 	}{
 		{"pools come in order, with nodes", schema.Cluster, clusterID, `{"kubernetesVersion": "1.34", "locations": ["a", "b"], "nodeConfig": {}, "resourceLabels": {"gone": null}}`,
 			`{"z": {"nodeCount": 0, "version": "1.34.2"}, "a": {}, "b": {"autoscaling": {"enabled": true, "minNodeCount": 3}}, "c": {"autoscaling": {"enabled": true, "totalMinNodeCount": 3}}}`,
-			`clusters.create {"cluster":{"initialClusterVersion":"1.34","locations":["a","b"],"name":"c","nodePools":[{"initialNodeCount":0,"name":"z"},{"initialNodeCount":1,"name":"a"},` +
+			`clusters.create {"cluster":{"initialClusterVersion":"1.34","ipAllocationPolicy":{"useIpAliases":true},"locations":["a","b"],"name":"c","nodePools":[{"initialNodeCount":0,"name":"z"},{"initialNodeCount":1,"name":"a"},` +
 				`{"autoscaling":{"enabled":true,"minNodeCount":3},"initialNodeCount":3,"name":"b"},{"autoscaling":{"enabled":true,"totalMinNodeCount":3},"initialNodeCount":2,"name":"c"}],"resourceLabels":{}}}`},
 		{"the control plane keeps up with its pools", schema.Cluster, clusterID, `{}`, `{"a": {"version": "1.35"}, "b": {"version": "1.34"}}`,
-			`clusters.create {"cluster":{"initialClusterVersion":"1.35","name":"c","nodePools":[{"initialNodeCount":1,"name":"a"},{"initialNodeCount":1,"name":"b"}]}}`},
+			`clusters.create {"cluster":{"initialClusterVersion":"1.35","ipAllocationPolicy":{"useIpAliases":true},"name":"c","nodePools":[{"initialNodeCount":1,"name":"a"},{"initialNodeCount":1,"name":"b"}]}}`},
 		{"listed networks are enforced", schema.Cluster, clusterID, `{"autopilot": {"enabled": true}, "currentEmulatedVersion": "1.34",
 			"controlPlaneEndpointsConfig": {"ipEndpointsConfig": {"authorizedNetworksConfig": {"cidrBlocks": [{"cidrBlock": "192.0.2.0/24"}]}}}}`, `{}`,
-			`clusters.create {"cluster":{"autopilot":{"enabled":true},"controlPlaneEndpointsConfig":{"ipEndpointsConfig":{"authorizedNetworksConfig":{"cidrBlocks":[{"cidrBlock":"192.0.2.0/24"}],"enabled":true}}},"name":"c"}}`},
+			`clusters.create {"cluster":{"autopilot":{"enabled":true},"controlPlaneEndpointsConfig":{"ipEndpointsConfig":{"authorizedNetworksConfig":{"cidrBlocks":[{"cidrBlock":"192.0.2.0/24"}],"enabled":true}}},"ipAllocationPolicy":{"useIpAliases":true},"name":"c"}}`},
+		{"routes are not aliases", schema.Cluster, clusterID, `{"ipAllocationPolicy": {"useRoutes": true}}`, `{"a": {}}`,
+			`clusters.create {"cluster":{"ipAllocationPolicy":{"useRoutes":true},"name":"c","nodePools":[{"initialNodeCount":1,"name":"a"}]}}`},
+		{"a private endpoint for every network", schema.Cluster, clusterID, `{"controlPlaneEndpointsConfig": {"ipEndpointsConfig": {"enablePublicEndpoint": false}}}`,
+			`{"a": {}}`, "also declare authorizedNetworksConfig.enabled: true"},
 		{"no pools", schema.Cluster, clusterID, `{}`, `{}`, "a new cluster needs a node pool"},
 		{"Autopilot with pools", schema.Cluster, clusterID, `{"autopilot": {"enabled": true}}`, `{"a": {}}`, "makes its own node pools"},
 		{"a pool ahead", schema.Cluster, clusterID, `{"kubernetesVersion": "1.33"}`, `{"a": {"version": "1.34"}}`, `node pool "a": version: nodes at 1.34 would be newer`},

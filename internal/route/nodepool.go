@@ -51,6 +51,8 @@ func poolRows() []row {
 		{path: "config.labels", call: u, field: "labels.labels"},
 		{path: "config.tags", call: u, field: "tags.tags"},
 		{path: "config.taints", call: u, field: "taints.taints"},
+		{path: "config.taintConfig", call: u, field: "taintConfig"},
+		{path: "config.resourceManagerTags", call: u, field: "resourceManagerTags"},
 		// In a request with locations, other changes would reach only the new nodes.
 		{path: "locations", call: u, field: "locations", effect: plan.RemovesNodes, steps: poolLocationSteps, note: "Adding zones is in place."},
 		{path: "nodeCount", call: setSize, field: "nodeCount", effect: plan.RemovesNodes, steps: sizeSteps,

@@ -116,6 +116,8 @@ var samples = map[string]sample{
 	"Cluster.autoscaling.autoprovisioningNodePoolDefaults.imageType": {list: imageTypes},
 	"Cluster.controlPlaneEndpointsConfig.ipEndpointsConfig.authorizedNetworksConfig.cidrBlocks": {
 		list: `[{"cidrBlock": "192.0.2.0/24"}], [{"cidrBlock": "192.0.2.0/24", "displayName": "office"}, {"cidrBlock": "198.51.100.7/32"}], []`},
+	"Cluster.controlPlaneEndpointsConfig.ipEndpointsConfig.enablePublicEndpoint": {
+		created: `{"controlPlaneEndpointsConfig": {"ipEndpointsConfig": {"authorizedNetworksConfig": {"enabled": true}}}}`},
 	"Cluster.currentEmulatedVersion": {list: `"1.34"`, created: `{"initialClusterVersion": "1.34"}`},
 	"Cluster.databaseEncryption.keyName": {list: `"` + key + `a", "` + key + `b", ""`,
 		with: `{"databaseEncryption": {"state": "ENCRYPTED"}}`, withLast: `{"databaseEncryption": {"state": "DECRYPTED"}}`},
@@ -146,6 +148,7 @@ var samples = map[string]sample{
 	"NodePool.autoscaling.totalMaxNodeCount": {with: `{"autoscaling": {"enabled": true}}`, withLast: `{"autoscaling": {"maxNodeCount": 9}}`},
 	"NodePool.autoscaling.totalMinNodeCount": {created: `{"autoscaling": {"enabled": true, "totalMaxNodeCount": 50}}`},
 	"NodePool.config.accelerators":           {oneWay: true},
+	"NodePool.config.bootDisk":               {created: `{"config": {"diskType": "hyperdisk-balanced"}}`},
 	"NodePool.config.consolidationDelay":     {oneWay: true},
 	"NodePool.config.imageType":              {list: imageTypes},
 	"NodePool.config.maxRunDuration":         {oneWay: true},
@@ -159,6 +162,7 @@ var samples = map[string]sample{
 	"Firewall.allowed": {list: `[{"IPProtocol": "tcp", "ports": ["80"]}], [{"IPProtocol": "tcp"}], []`, oneWay: true},
 	"Firewall.denied": {list: `[{"IPProtocol": "tcp", "ports": ["80"]}], [{"IPProtocol": "tcp"}], []`, oneWay: true,
 		created: `{"allowed": null, "denied": [{"IPProtocol": "icmp"}]}`},
+	"Firewall.logConfig":                 {created: `{"logConfig": {"enable": true}}`},
 	"Firewall.sourceRanges":              {oneWay: true},
 	"ForwardingRule.target":              {list: `"` + region + `targetPools/x", "` + region + `targetPools/y", ""`, needs: targetPools, oneWay: true},
 	"HTTPHealthCheck.checkIntervalSec":   {list: `9, 10, 5`},
@@ -174,6 +178,7 @@ var samples = map[string]sample{
 	"ServiceAccount.roles":               {skip: otherTask},
 	"Subnetwork.ipCidrRange":             {list: `"10.0.0.0/22", "10.0.0.0/20", "10.0.0.0/24"`, oneWay: true},
 	"Subnetwork.ipv6AccessType":          {list: `"EXTERNAL", "INTERNAL"`, with: `{"stackType": "IPV4_IPV6"}`, oneWay: true},
+	"Subnetwork.logConfig":               {created: `{"logConfig": {"enable": true}}`},
 	"Subnetwork.secondaryIpRanges": {list: `[{"rangeName": "a", "ipCidrRange": "10.1.0.0/20"}], [{"rangeName": "a", "ipCidrRange": "10.2.0.0/20"}],
 		[{"rangeName": "b", "ipCidrRange": "10.2.0.0/20"}], []`},
 	"TargetPool.backupPool": {list: `"` + region + `targetPools/x", "` + region + `targetPools/y", ""`, needs: targetPools},

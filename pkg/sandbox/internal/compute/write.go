@@ -70,6 +70,9 @@ func insert(c rest.Cloud, t target, r doc.Object) error {
 	if _, err := load(c, t); err == nil {
 		return exists.Errorf("The resource '%s' already exists", t.path())
 	}
+	if err := checkLogOptions(r, r); err != nil {
+		return err
+	}
 	delete(r, "labels") // the service drops them without a word; only setLabels sets them
 	stamp(t, r, c.NewID(), c.Timestamp())
 	return save(c, t, nil, r)
@@ -118,6 +121,16 @@ func put(c rest.Cloud, t target, r doc.Object) {
 	c.Put(t.bucket(), t.path(), r)
 }
 
+// checkLogOptions refuses a request that gives options to the log of a firewall rule or subnetwork, r, while that is off.
+func checkLogOptions(sent, r doc.Object) error {
+	for _, option := range sent.Object("logConfig").Keys() {
+		if option != "enable" && sent.Has("logConfig."+option) && !r.Bool("logConfig.enable") {
+			return badField("logConfig."+option, sent.Get("logConfig."+option), "Can only be specified if logging is enabled.")
+		}
+	}
+	return nil
+}
+
 // change carries out any write but an insert.
 func change(c rest.Cloud, t target, verb string, body doc.Object) error {
 	old, err := load(c, t)
@@ -154,7 +167,7 @@ func remove(c rest.Cloud, t target, r doc.Object) error {
 func edit(c rest.Cloud, t target, old, body doc.Object, replace bool) error {
 	k := t.kind()
 	if slices.Contains(k.guards, "fingerprint") {
-		if body.String("fingerprint") == "" {
+		if body.String("fingerprint") == "" && !k.guardOptional {
 			return invalid.Errorf("Required field 'resource.fingerprint' not specified")
 		}
 		if err := checkFingerprint(old, body); err != nil {
@@ -168,6 +181,9 @@ func edit(c rest.Cloud, t target, old, body doc.Object, replace bool) error {
 		}
 	}
 	r.Merge(body)
+	if err := checkLogOptions(body, r); err != nil {
+		return err
+	}
 	t.setScope(r)
 	if err := complete(c, t, old, r); err != nil {
 		return err

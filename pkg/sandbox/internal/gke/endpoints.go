@@ -94,6 +94,9 @@ func (k *cluster) setAuthorizedNetworks(sent doc.Object) {
 }
 
 func (k *cluster) checkAuthorizedNetworks() error {
+	if k.Bool(ipEndpoints+".enabled") && !k.Bool(ipEndpoints+".enablePublicEndpoint") && !k.Bool(authorized+".enabled") {
+		return rest.Invalid.Errorf("enable_master_authorized_networks should be enabled if private endpoint is enabled.")
+	}
 	blocks := k.Objects(authorized + ".cidrBlocks")
 	if len(blocks) > maxAuthorizedNetworks {
 		return rest.Invalid.Errorf("A cluster has at most %d authorized networks, got %d.", maxAuthorizedNetworks, len(blocks))

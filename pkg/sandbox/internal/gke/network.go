@@ -58,6 +58,11 @@ func (k *cluster) connect() error {
 	if policy.Bool("useRoutes") && policy.Bool("useIpAliases") {
 		return rest.Invalid.Errorf("IPAllocationPolicy.use_ip_aliases cannot be true if use_routes is true.")
 	}
+	for _, field := range []string{"clusterSecondaryRangeName", "servicesSecondaryRangeName", "clusterIpv4CidrBlock", "servicesIpv4CidrBlock", "createSubnetwork"} {
+		if policy.Has(field) && !policy.Bool("useIpAliases") {
+			return rest.Invalid.Errorf("IPAllocationPolicy.%s can only be used if IpAllocationPolicy.UseIpAliases is true.", field)
+		}
+	}
 	policy["useIpAliases"] = !policy.Bool("useRoutes")
 	policy.Defaults(doc.Object{"stackType": "IPV4", "podCidrOverprovisionConfig": doc.Object{}, "networkTierConfig.networkTier": "NETWORK_TIER_DEFAULT"})
 	if err := k.joinNetwork(policy); err != nil {

@@ -66,7 +66,7 @@ func (k *cluster) addPool(pool doc.Object) error {
 	if zones == nil {
 		zones = k.Strings("locations")
 	}
-	if err := rest.First(setDisk(config, config.Clone(), disk), k.checkMetadataMode(config), k.setNodeVersion(pool, pool.String("version")),
+	if err := rest.First(checkUnreserved(config), setDisk(config, config.Clone(), disk), k.checkMetadataMode(config), k.setNodeVersion(pool, pool.String("version")),
 		k.completePool(pool), k.connectPool(pool), k.placePool(pool, zones)); err != nil {
 		return err
 	}
@@ -94,6 +94,9 @@ func setDisk(config, sent, old doc.Object) error {
 	}
 	if disk.Int("sizeGb") < 10 {
 		return rest.Invalid.Errorf("The boot disk must have at least 10 GB, got %d.", disk.Int("sizeGb"))
+	}
+	if disk["diskType"] != "hyperdisk-balanced" && (sent.Has("bootDisk.provisionedIops") || sent.Has("bootDisk.provisionedThroughput")) {
+		return rest.Invalid.Errorf("Provisioned IOPS and throughput are for hyperdisk-balanced boot disks only.")
 	}
 	config["bootDisk"], config["diskType"], config["diskSizeGb"] = disk, disk["diskType"], disk.Int("sizeGb")
 	return nil

@@ -72,6 +72,19 @@ func (k *cluster) checkMetadataMode(sent doc.Object) error {
 	return nil
 }
 
+// checkUnreserved refuses a new pool that names the label or the taint of GKE Sandbox.
+func checkUnreserved(config doc.Object) error {
+	const key = "sandbox.gke.io/runtime"
+	const managed = "Node %s with key %q are managed by GKE and must not be manually specified."
+	switch {
+	case config.Object("labels")[key] != nil:
+		return rest.Invalid.Errorf(managed, "labels", key)
+	case config.Find("taints", "key", key) != nil:
+		return rest.Invalid.Errorf(managed, "taints", key)
+	}
+	return nil
+}
+
 // checkScopes refuses aliases such as gke-default, which only gcloud understands.
 func checkScopes(config doc.Object) error {
 	for _, scope := range config.Strings("oauthScopes") {

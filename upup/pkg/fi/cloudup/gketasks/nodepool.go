@@ -11,6 +11,7 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/standin"
@@ -149,6 +150,9 @@ func (e *NodePool) planningDriver(api *cloudapi.API) reconcile.Driver {
 }
 
 func (e *NodePool) driverFor(api *cloudapi.API, around func(context.Context, tree.Tree, []plan.Change) (route.Context, error)) reconcile.Driver {
+	// An update replaces all labels or taints, so GKE's own go with it. They are left
+	// out only once GKE has refused them, for then it must be keeping them itself.
+	reserved := false
 	return reconcile.Driver{
 		Read: func(ctx context.Context) (tree.Tree, error) {
 			live, err := api.Get(ctx, e.Kind, e.ID)
@@ -174,9 +178,18 @@ func (e *NodePool) driverFor(api *cloudapi.API, around func(context.Context, tre
 			if err != nil {
 				return nil, err
 			}
+			if reserved {
+				live = route.Unreserved(live)
+			}
 			return route.Update(e.Kind, e.ID, live, changes, with)
 		},
-		Passing: awaitsAccount(e.After),
+		Passing: func(err error) bool {
+			if !reserved && gcp.Mentions(err, route.ReservedKey) {
+				reserved = true
+				return true
+			}
+			return awaitsAccount(e.After)(err)
+		},
 	}
 }
 

@@ -83,6 +83,11 @@ func (e *NodePool) blueprint(live, standIn tree.Tree, changes []plan.Change, siz
 	if metadata := tree.Get(changed, "config", "metadata"); metadata != nil {
 		tree.Set(settings, metadata, "config", "metadata")
 	}
+	route.SpellZeros(settings)
+	// All that is left of bootDisk is its provisioned speed, which no other type of disk takes.
+	if tree.As[string](settings, "config", "diskType") != "hyperdisk-balanced" && tree.Get(e.Settings, "config", "bootDisk") == nil {
+		tree.Delete(settings, "config", "bootDisk")
+	}
 	delete(settings, "name")
 	delete(settings, "nodeCount")
 	settings["initialNodeCount"] = float64(size)
