@@ -24,7 +24,8 @@ var resources = map[string][]string{
 	"container": {"projects.locations.clusters", "projects.locations.clusters.nodePools", "projects.locations.operations"},
 	"compute": {
 		"addresses", "firewalls", "forwardingRules", "globalAddresses", "httpHealthChecks",
-		"networks", "routers", "subnetworks", "targetPools", "instanceGroupManagers.setTargetPools",
+		"networks", "routers", "subnetworks", "targetPools",
+		"instanceGroupManagers.patch", "instanceGroupManagers.setTargetPools",
 	},
 	"iam":                  {"projects.serviceAccounts"},
 	"cloudresourcemanager": {"projects.getIamPolicy", "projects.setIamPolicy"},

@@ -116,6 +116,8 @@ func TestLoadBalancer(t *testing.T) {
 	join := `{"targetPools":["regions/us-central1/targetPools/t"],"fingerprint":"` + c.get(group).String("fingerprint") + `"}`
 	c.do("POST", group+"/setTargetPools", join)
 	c.refused("POST", group+"/setTargetPools", join, 412, "conditionNotMet")
+	c.refused("PATCH", group, join, 412, "conditionNotMet")
+	c.refused("PATCH", group, `{"targetSize":1}`, 400, "cannot be changed")
 	c.do("POST", group+"/resize?size=12", "")
 	if n := len(c.get(targetPool).Strings("instances")); n != 12 {
 		t.Errorf("the target pool has %d instances, want the group's 12", n)

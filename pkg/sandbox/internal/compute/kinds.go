@@ -33,6 +33,8 @@ type kind struct {
 	guards   []string
 	defaults doc.Object
 	usedBy   []string
+	// guardOptional lets PATCH go without the fingerprint, as gcloud sends it.
+	guardOptional bool
 	// failsLate reports "in use" inside the finished operation, not at once.
 	failsLate bool
 	// check validates and completes r before every save. old is nil on insert.
@@ -150,6 +152,7 @@ func init() {
 		},
 		groups: {
 			message: "InstanceGroupManager", scopes: []string{"zones"}, guards: []string{"fingerprint"},
+			methods: []string{"PATCH"}, only: []string{"targetPools"}, guardOptional: true,
 			check: checkGroup, view: viewGroup,
 			actions: map[string]action{
 				"setTargetPools": {request: "InstanceGroupManagersSetTargetPoolsRequest", apply: setTargetPools},

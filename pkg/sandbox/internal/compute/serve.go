@@ -75,6 +75,10 @@ func route(c *rest.Call) (rest.Reply, error) {
 	if len(tail) > 1 {
 		t.name = tail[1]
 	}
+	if c.Method == http.MethodGet && len(tail) == 1 && t.collection == "autoscalers" {
+		// gcloud looks for one when it describes a group. GKE scales its groups without them.
+		return rest.OK(doc.Object{}), nil
+	}
 	if t.collection != operations && !t.kind().livesIn(scope) || len(tail) > 3 {
 		return rest.Reply{}, c.Unknown()
 	}

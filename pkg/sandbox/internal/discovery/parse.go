@@ -35,6 +35,12 @@ func Parse(message string, body []byte) (doc.Object, error) {
 	return doc.As(v), err
 }
 
+// ignored names fields of its own that Terraform's provider sends with every such message, so the service must ignore them.
+var ignored = map[string]string{
+	"compute.RouterNat":            "initialNatIps",
+	"compute.NetworkRoutingConfig": "deleteBgpAlwaysCompareMed",
+}
+
 func parse(typ, path string, v any) (any, error) {
 	list, isList := v.([]any)
 	object := doc.As(v)
@@ -56,9 +62,8 @@ func parse(typ, path string, v any) (any, error) {
 		}
 		return object, nil
 	case isMessage && object != nil:
-		if typ == "compute.RouterNat" {
-			// Terraform's provider sends this field of its own with every NAT, so the service must ignore it.
-			delete(object, "initialNatIps")
+		if name, ok := ignored[typ]; ok {
+			delete(object, name)
 		}
 		return object, parseFields(fields, path, object)
 	}
