@@ -3,9 +3,7 @@ package concurrency
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -13,45 +11,6 @@ import (
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/tests/harness"
 )
-
-// kill runs an apply and sends it SIGKILL at the first request for which at is true,
-// before or after that request lands. It reports whether the run got that far.
-func (c cloud) kill(text string, lands bool, at func(harness.Request) bool) bool {
-	c.t.Helper()
-	p := c.apply(text)
-	var mu sync.Mutex
-	var killed bool
-	c.Intercept(func(w http.ResponseWriter, r harness.Request, forward func(http.ResponseWriter)) {
-		mu.Lock()
-		defer mu.Unlock()
-		switch {
-		case killed:
-		case at(r):
-			if killed = true; lands {
-				forward(httptest.NewRecorder())
-			}
-			if err := p.Process.Kill(); err != nil {
-				c.t.Error(err)
-			}
-		default:
-			mu.Unlock()
-			defer mu.Lock()
-			forward(w)
-		}
-	})
-	mu.Lock()
-	err := p.Start()
-	mu.Unlock()
-	must(c.t, err)
-	result := p.Finish()
-	c.Intercept(nil)
-	mu.Lock()
-	defer mu.Unlock()
-	if !killed {
-		result.Want(0)
-	}
-	return killed
-}
 
 func stack(version string) string {
 	cidr := map[string]string{"old": "192.0.2.0/24", "new": "198.51.100.0/24"}[version]
@@ -88,7 +47,7 @@ func killAndRerun(t *testing.T, update, lands bool, n int) bool {
 		c.Update(stack("old"), "--yes").Want(0)
 	}
 	count := 0
-	if !c.kill(stack("new"), lands, func(harness.Request) bool { count++; return count == n }) {
+	if !c.KillAt(c.apply(stack("new")), lands, func(harness.Request) bool { count++; return count == n }) {
 		if n < 10 {
 			t.Errorf("the run had only %d requests", n-1)
 		}
@@ -110,7 +69,7 @@ func killAndRerun(t *testing.T, update, lands bool, n int) bool {
 func TestARerunAttachesToACreation(t *testing.T) {
 	c := startWith(t, sandbox.Options{OperationTime: 5 * time.Second})
 	text := labelled("team", "k: x")
-	c.kill(text, true, harness.Request.Write)
+	c.KillAt(c.apply(text), true, harness.Request.Write)
 	c.Requests()
 	c.Apply(text).Want(0, "it is still being created", "CREATE_CLUSTER")
 	c.wantNoWrites()
@@ -126,7 +85,7 @@ func TestARerunWithAnotherManifestTakesOverWhatIsUnderWay(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := startWith(t, sandbox.Options{OperationTime: 4 * time.Second}, labelled("team", "changed: a, dropped: x"))
-			c.kill(labelled("team", "changed: b, added: x"), true, harness.Request.Write)
+			c.KillAt(c.apply(labelled("team", "changed: b, added: x")), true, harness.Request.Write)
 			c.Apply(labelled("team", test.rerun)).Want(0, "an update from an earlier run is still under way")
 			c.wantLabels(test.want)
 		})
@@ -139,7 +98,7 @@ func TestOnlyOurOwnInsertMakesAResourceOurs(t *testing.T) {
 	for name, ours := range map[string]bool{"ours": true, "someone else's": false} {
 		t.Run(name, func(t *testing.T) {
 			c := start(t, manifest("team", pool()))
-			c.kill(text, ours, harness.Request.Write)
+			c.KillAt(c.apply(text), ours, harness.Request.Write)
 			if !ours {
 				c.Do(http.MethodPost, global+"/httpHealthChecks", `{"name": "web"}`)
 			}
