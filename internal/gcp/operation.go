@@ -97,6 +97,9 @@ func (c *Client) Wait(ctx context.Context, op *Operation, progress func(*Operati
 			if class == NotFound {
 				class = Unknown
 			}
+			if _, explained := errors.AsType[*retry.Expired](err); ctx.Err() != nil && !explained {
+				return op.origin.fail(class, &retry.Expired{Err: ctx.Err(), Obstacle: op.Name + " has not finished"})
+			}
 			return op.origin.fail(class, fmt.Errorf("waiting for %s: %w", op.Name, err))
 		}
 		if progress != nil {

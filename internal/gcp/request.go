@@ -203,7 +203,7 @@ func (r *request) fetch(ctx context.Context, out any) error {
 		}
 		if err := backoff.Wait(ctx); err != nil {
 			if last != nil {
-				err = fmt.Errorf("%w; the last attempt failed with: %s", err, last.reason())
+				err = &retry.Expired{Err: err, Obstacle: "the last attempt failed with: " + last.reason()}
 			}
 			return r.fail(Permanent, err)
 		}

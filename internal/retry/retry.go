@@ -57,3 +57,17 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	}
 	return ctx.Err()
 }
+
+// Expired is the error of a wait that its context ended. It keeps what was waited
+// for apart from the calls that wrap it, which say nothing once time is up.
+type Expired struct {
+	// Err is the context's error.
+	Err error
+	// Obstacle says what stood in the way.
+	Obstacle string
+}
+
+func (e *Expired) Error() string { return e.Err.Error() + "; " + e.Obstacle }
+
+// Unwrap returns the context's error.
+func (e *Expired) Unwrap() error { return e.Err }

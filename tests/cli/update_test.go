@@ -183,7 +183,9 @@ func TestCtrlCNamesWhatGoesOn(t *testing.T) {
 func TestTimeout(t *testing.T) {
 	t.Parallel()
 	c := harness.NewCloud(t, sandbox.Options{OperationTime: time.Hour})
-	c.Update(prod, "-y", "--timeout", "2s").Want(1, "timed out after 2s")
+	c.Update(prod, "-y", "--timeout", "2s").
+		Want(1, "error: the run's time is up: operation-", "has not finished", "timed out after 2s").Without("deadline")
+	c.Update(prod, "-y", "--timeout", "2s").Want(1, "the run's time is up: waiting for CREATE_CLUSTER on prod").Without("deadline")
 
 	waiting := c.Command(words("update cluster -f - --timeout 100ms")...)
 	if _, err := waiting.StdinPipe(); err != nil {

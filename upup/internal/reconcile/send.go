@@ -90,7 +90,7 @@ func (s *sender) pause(ctx context.Context, reason string) error {
 	s.turn.leave()
 	s.emit(plan.Event{Type: plan.Waiting, Message: reason})
 	if err := s.backoff.Wait(ctx); err != nil {
-		return fmt.Errorf("%w, while waiting: %s", err, reason)
+		return &retry.Expired{Err: err, Obstacle: reason}
 	}
 	return nil
 }

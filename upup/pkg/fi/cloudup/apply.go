@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gkeup/gkeup/internal/dag"
+	"github.com/gkeup/gkeup/internal/retry"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/upup/internal/claims"
@@ -162,11 +163,23 @@ func (c *applying) conclude(ctx context.Context, r *plan.Resource, err error) {
 	case errors.Is(ctx.Err(), context.Canceled):
 		r.Result, r.Error = plan.Interrupted, ""
 	case ctx.Err() != nil:
-		r.Result, r.Error = plan.Interrupted, "the run's time is up: "+r.Error
+		r.Result, r.Error = plan.Interrupted, timeIsUp(err)
 	default:
 		r.Result = plan.Failed
 	}
 	c.emit(r, plan.Event{Type: plan.Finished, Result: r.Result, Message: r.Error})
+}
+
+// timeIsUp is the error of a resource whose task outlasted the run's deadline.
+func timeIsUp(err error) string {
+	const message = "the run's time is up"
+	if expired, ok := errors.AsType[*retry.Expired](err); ok {
+		return message + ": " + expired.Obstacle
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return message
+	}
+	return message + ": " + err.Error()
 }
 
 // settle gives a result to a resource whose task did not run to its end.
