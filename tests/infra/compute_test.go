@@ -233,6 +233,29 @@ func TestNodePoolsJoinAndLeaveATargetPool(t *testing.T) {
 	c.wantGone(regional + "/targetPools/web")
 }
 
+func TestALoadBalancerThatChangesPoolsIsNeverEmpty(t *testing.T) {
+	c := start(t)
+	with := func(pool string) string {
+		return doc("prod", "cluster: {locations: [us-central1-a]}", "nodePools: [{name: one}, {name: two}]", "targetPools: [{name: web, nodePools: ["+pool+"]}]")
+	}
+	c.Apply(with("one"))
+	for _, pool := range []string{"two", "one"} {
+		c.killAt(harness.Request.Write, "update", "cluster", "--yes", "-f", harness.File(t, with(pool)))
+		same(t, "after the first write", []string{"one a", "two a"}, c.members())
+		c.Apply(with(pool))
+		same(t, "in the end", []string{pool + " a"}, c.members())
+	}
+}
+
+func TestAHealthCheckThatTheRunDetachesIsNotCalledBlocked(t *testing.T) {
+	c := start(t)
+	with := func(check string) string {
+		return around("lb", "httpHealthChecks: [{name: "+check+"}]", "targetPools: [{name: web, healthChecks: ["+check+"]}]")
+	}
+	c.Apply(with("a"))
+	c.Apply(with("b"), "--prune").Want(0, "1 deleted").Without("blocked")
+}
+
 func TestAReplacementIsRefusedWhileOthersDependOnIt(t *testing.T) {
 	c := start(t)
 	with := func(description string) string {

@@ -75,6 +75,9 @@ func Attachment(kind string) bool {
 	return kind == schema.PoolHealthCheck || kind == schema.TargetPoolMembers || kind == schema.ProjectIAMMember
 }
 
+// HealthCheckID returns the ID of the attachment that holds a target pool's health check.
+func HealthCheckID(targetPool string) string { return targetPool + "/healthCheck" }
+
 // Owner returns the ID of the resource that an attachment belongs to.
 func Owner(kind, id string) string {
 	if kind == schema.ProjectIAMMember {

@@ -99,7 +99,7 @@ func (m *Model) declare(entry *manifest.Entry, settings tree.Tree) {
 		task.After = append(task.After, m.Cluster)
 	case *gketasks.TargetPool:
 		if checks, ok := settings["healthChecks"].([]any); ok {
-			attached := m.attach(entry, owner, schema.PoolHealthCheck, id+"/healthCheck").Base()
+			attached := m.attach(entry, owner, schema.PoolHealthCheck, cloudapi.HealthCheckID(id)).Base()
 			attached.Settings = tree.Tree{"healthCheck": append(checks, "")[0]}
 		}
 		m.attach(entry, owner, schema.TargetPoolMembers, cloudapi.MembersID(id, m.Cluster.ID))

@@ -22,6 +22,35 @@ func resourceOf(c *plan.Cluster, id string) *plan.Resource {
 	return nil
 }
 
+// noteCreators explains the errors of resources that lack what another manifest
+// of the run is about to create. Manifests do not wait for each other.
+func noteCreators(p *plan.Plan, models []*gkemodel.Model) {
+	creators := map[string]*plan.Cluster{}
+	for _, c := range p.Clusters {
+		for _, r := range c.Resources {
+			if r.Action == plan.Create && r.Error == "" {
+				creators[r.ID] = c
+			}
+		}
+	}
+	for i, c := range p.Clusters {
+		note := func(from, needed string) {
+			if creator := creators[needed]; creator != nil && creator != c {
+				if r := resourceOf(c, from); r != nil && r.Error != "" {
+					r.Notes = append(r.Notes, fmt.Sprintf("manager %s creates %s in this run; run again once it exists",
+						managerOf(creator.Manager, creator.Name), needed))
+				}
+			}
+		}
+		for _, r := range c.Resources {
+			note(r.ID, r.ID)
+		}
+		for _, reference := range models[i].Outside {
+			note(reference.From, reference.ID)
+		}
+	}
+}
+
 // checkReferences fails the resources that would be made to refer to something
 // that will not exist. A reference that is already in place costs no request.
 func (c *planning) checkReferences(ctx context.Context) {
@@ -161,7 +190,11 @@ func checkDeletions(ctx context.Context, api *cloudapi.API, p *plan.Plan) {
 
 // letsGo reports whether a run deletes a user of a resource, or points it elsewhere.
 func letsGo(work map[string][]*plan.Resource, user string, used *plan.Resource) bool {
-	return slices.ContainsFunc(work[user], func(r *plan.Resource) bool {
+	plans := work[user]
+	if used.Kind == schema.HTTPHealthCheck { // A target pool's check has a task of its own.
+		plans = slices.Concat(plans, work[cloudapi.HealthCheckID(user)])
+	}
+	return slices.ContainsFunc(plans, func(r *plan.Resource) bool {
 		return r.Action == plan.Delete || slices.ContainsFunc(r.Changes, func(change plan.Change) bool {
 			// A forwarding rule holds the number of its address.
 			return cloudapi.Mentions(change.Before, used.ID) || used.Kind == schema.Address && tree.Equal(change.Before, used.Observed["address"])

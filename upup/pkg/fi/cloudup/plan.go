@@ -114,6 +114,7 @@ func (e *Engine) plan(ctx context.Context, docs []*manifest.Document, o PlanOpti
 		}
 	}
 	checkDeletions(ctx, api, p)
+	noteCreators(p, models)
 	return p, context.Cause(ctx)
 }
 

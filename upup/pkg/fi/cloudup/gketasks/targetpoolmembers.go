@@ -76,7 +76,7 @@ func (*TargetPoolMembers) RenderTerraform(t *gke.TerraformTarget, a, e, changes 
 
 // Describe gives one step for each pool, since a new pool's groups are not known yet.
 func (e *TargetPoolMembers) Describe(_ *fi.CloudupContext, r *plan.Resource) error {
-	for _, change := range r.Changes {
+	for _, change := range joiningFirst(r.Changes) {
 		r.Steps = append(r.Steps, membershipStep(change, "in each zone"))
 	}
 	return nil
@@ -135,7 +135,7 @@ func (e *TargetPoolMembers) read(ctx context.Context, api *cloudapi.API) (tree.T
 // requests returns one request for each instance group that must join or leave.
 func (e *TargetPoolMembers) requests(_ context.Context, live tree.Tree, changes []plan.Change) ([]route.Request, error) {
 	var requests []route.Request
-	for _, change := range changes {
+	for _, change := range joiningFirst(changes) {
 		start, join := len(requests), change.After != nil
 		for _, group := range tree.List[tree.Tree](live, "groups") {
 			id, pools := tree.As[string](group, "id"), tree.List[string](group, "targetPools")
@@ -156,6 +156,19 @@ func (e *TargetPoolMembers) requests(_ context.Context, live tree.Tree, changes 
 		requests[len(requests)-1].Partial = false
 	}
 	return requests, nil
+}
+
+// joiningFirst orders changes so that a load balancer has its new nodes before it loses the old ones.
+func joiningFirst(changes []plan.Change) []plan.Change {
+	var joining, leaving []plan.Change
+	for _, change := range changes {
+		if change.After != nil {
+			joining = append(joining, change)
+		} else {
+			leaving = append(leaving, change)
+		}
+	}
+	return append(joining, leaving...)
 }
 
 func membershipStep(change plan.Change, where string) plan.Step {
