@@ -14,6 +14,7 @@ type tally struct {
 	results                      map[plan.Result]int
 	errors, conflicts, unhealthy int
 	waits, leftovers, drift      int
+	warnings                     int
 	needs                        []plan.Consent
 }
 
@@ -33,6 +34,7 @@ func tallyOf(clusters ...*plan.Cluster) tally {
 			one(&t.waits, r.Pending != "" && r.Action == plan.None)
 			one(&t.leftovers, r.Leftover && r.Action == plan.None && !c.Delete)
 			t.conflicts += len(r.Conflicts)
+			t.warnings += len(r.Warnings)
 			for _, change := range r.Changes {
 				one(&t.drift, change.Drift)
 			}
@@ -104,10 +106,12 @@ func (t tally) applied() phrases {
 
 // planSummary is the sentence that sums up a plan. Only a plan with nothing pending and nothing wrong says "No changes".
 func planSummary(p *plan.Plan) line {
-	parts := tallyOf(p.Clusters...).plan()
-	switch {
+	t := tallyOf(p.Clusters...)
+	switch parts := t.plan(); {
 	case len(parts) > 0:
 		return line{text: "Plan: " + parts.String() + ".", color: bold}
+	case t.warnings > 0: // One may say that the cloud does not match.
+		return line{text: fmt.Sprintf("No changes, %s.", count(t.warnings, "warning")), color: bold}
 	case len(p.Clusters) > 1:
 		return line{text: fmt.Sprintf("No changes. All %d clusters match their manifests.", len(p.Clusters)), color: green}
 	case len(p.Clusters) == 1 && p.Clusters[0].Delete:

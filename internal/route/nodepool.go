@@ -91,9 +91,23 @@ func autoscalingSteps(b *batch) ([]Request, error) {
 	if b.Cluster == nil {
 		return nil, errNoCluster
 	}
+	if err := checkLimits(b.after); err != nil {
+		return nil, err
+	}
 	r := b.whole()
 	b.put(r, "desiredNodePoolId", path.Base(b.id))
 	return []Request{r}, nil
+}
+
+// checkLimits refuses a minimum above its maximum. A manifest may declare only one of them, so its own check cannot tell.
+func checkLimits(pool tree.Tree) error {
+	limits := tree.As[tree.Tree](pool, "autoscaling")
+	for _, pair := range [][2]string{{"minNodeCount", "maxNodeCount"}, {"totalMinNodeCount", "totalMaxNodeCount"}} {
+		if least, most := tree.As[float64](limits, pair[0]), tree.As[float64](limits, pair[1]); limits["enabled"] == true && least > most {
+			return refuse("autoscaling."+pair[0], "%v would be above %s, at %v; declare both limits", least, pair[1], most)
+		}
+	}
+	return nil
 }
 
 func poolLocationSteps(b *batch) ([]Request, error) {

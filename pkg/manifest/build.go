@@ -126,6 +126,9 @@ func (b *builder) check(e *Entry) {
 			b.fail(e, tree.Path{{Key: "locations"}}.Entry(zone).String(), "the zone is outside the cluster's region: choose one in %s", b.Region())
 		}
 	}
+	if tree.As[bool](e.Settings, "autopilot", "enabled") && b.Location != b.Region() {
+		b.fail(e, "autopilot.enabled", "an Autopilot cluster is regional: set spec.location to %s", b.Region())
+	}
 	if e.Kind == schema.NodePool {
 		b.checkPool(e)
 	} else if e.Lifecycle != syncLifecycle && b.root.get("spec").get("manager") == nil {

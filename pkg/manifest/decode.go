@@ -81,7 +81,7 @@ func (d *decoder) object(f *schema.Field, n *node) tree.Tree {
 		}
 		d.push(tree.Step{Key: child.key})
 		switch {
-		case child.shape == nullShape:
+		case unset(field, child):
 		case field.Secret:
 			d.fail(child.position(), "this is a secret, and gkeup would store it with the manifest: remove it")
 		case field.OutputOnly && child.shape == mapShape && len(child.children) == 0: // It declares nothing, and real requests hold such.
@@ -95,6 +95,20 @@ func (d *decoder) object(f *schema.Field, n *node) tree.Tree {
 		d.pop()
 	}
 	return out
+}
+
+// unset reports whether a node is null, or an object that has keys and sets none of them.
+// Left as {}, it would reach a creation, where GKE takes it for "off" in place of its default.
+func unset(f *schema.Field, n *node) bool {
+	if f.Type != schema.Object || n.shape != mapShape || len(n.children) == 0 {
+		return n.shape == nullShape
+	}
+	for _, child := range n.children {
+		if field := f.Fields[child.key]; field == nil || !unset(field, child) {
+			return false
+		}
+	}
+	return true
 }
 
 func (d *decoder) unknown(f *schema.Field, n *node) {

@@ -194,3 +194,21 @@ func TestZonesAreAddedFreelyAndTakenWithConsent(t *testing.T) {
 	// The cluster only gains a zone, but the pool is not given back the one that it has on its own.
 	c.refused(manifest("cluster: {"+in("abf")+"}", web), nil, "removes the nodes in us-central1-c", disrupt)
 }
+
+func TestAnObjectOfNullsLeavesGKEsDefault(t *testing.T) {
+	c := start(t, "cluster: {shieldedNodes: {enabled: null}, loggingConfig: {componentConfig: {enableComponents: }}}", web)
+	same(t, "shielded nodes", at(c.Get(clusterPath), "shieldedNodes.enabled"), any(true))
+	same(t, "logging", at(c.Get(clusterPath), "loggingService"), any("logging.googleapis.com/kubernetes"))
+}
+
+func TestAutopilotInAZoneIsRefusedBeforeAnyWrite(t *testing.T) {
+	zonal := strings.Replace(manifest("cluster: {autopilot: {enabled: true}}", "networks: [{name: n}]"), "us-central1", "us-central1-a", 1)
+	start(t).refused(zonal, nil, "autopilot.enabled: an Autopilot cluster is regional: set spec.location to us-central1")
+}
+
+func TestOnlyAnUpdatableFieldThatLeftTheManifestComesWithAdvice(t *testing.T) {
+	c := start(t, "cluster: {ipAllocationPolicy: {useIpAliases: true}, verticalPodAutoscaling: {enabled: true}}", web)
+	c.unchanged(manifest(web)).Want(0,
+		"ipAllocationPolicy.useIpAliases left the manifest and stays as it is in the cloud\n",
+		"verticalPodAutoscaling.enabled left the manifest and stays true in the cloud; set it to false")
+}

@@ -159,3 +159,22 @@ func TestAStepWhoseValueDidNotTakeIsAnErrorThatNamesTheField(t *testing.T) {
 	c.Intercept(nil)
 	c.Apply(next)
 }
+
+func TestLimitsWithoutTheSwitchAreWarnedOf(t *testing.T) {
+	const warning = "autoscaling has limits but is off"
+	limits := func(more string) string {
+		return manifest(pools("name: a, autoscaling: {maxNodeCount: 3" + more + "}"))
+	}
+	c := start(t)
+	c.Apply(limits("")).Want(0, warning)
+	c.unchanged(limits("")).Want(0, warning, "No changes, 1 warning.")
+	c.unchanged(limits(", enabled: false")).Without(warning)
+	c.Apply(limits(", enabled: true")).Without(warning)
+	c.unchanged(limits("")).Without(warning)
+}
+
+func TestAMinimumAboveTheLiveMaximumIsRefusedWhilePlanning(t *testing.T) {
+	c := start(t, pools("name: a, autoscaling: {enabled: true, maxNodeCount: 2}"))
+	c.refused(manifest(pools("name: a, autoscaling: {minNodeCount: 3}")), nil, "autoscaling.minNodeCount: 3 would be above maxNodeCount, at 2")
+	c.Apply(manifest(pools("name: a, autoscaling: {minNodeCount: 3, maxNodeCount: 3}")))
+}

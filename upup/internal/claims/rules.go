@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
@@ -47,7 +48,7 @@ func (b *Book) Drop(kind, id string, want, live tree.Tree) (Dropped, error) {
 			continue
 		}
 		if !removable(kind, path, want) {
-			dropped.Stays[path] = staysNote(path, value)
+			dropped.Stays[path] = staysNote(kind, path, live)
 			continue
 		}
 		if !covers(kind, path, claim, value) {
@@ -73,8 +74,12 @@ func removable(kind, path string, want tree.Tree) bool {
 	return diff.IsEntry(kind, path) || kind == schema.PoolHealthCheck && want == nil
 }
 
-func staysNote(path string, value any) string {
-	if value == true {
+// staysNote says that a field stays, and how to change it if an update can.
+func staysNote(kind, path string, live tree.Tree) string {
+	switch value := diff.Get(kind, live, path); {
+	case route.CreateOnly(kind, live, plan.Change{Path: path, Before: value}):
+		return path + " left the manifest and stays as it is in the cloud"
+	case value == true:
 		return path + " left the manifest and stays true in the cloud; set it to false to turn it off"
 	}
 	return path + " left the manifest and stays as it is in the cloud; declare another value to change it"

@@ -92,11 +92,17 @@ func (e *NodePool) Describe(c *fi.CloudupContext, r *plan.Resource) error {
 	case r.Leftover:
 		e.describeAbandoned(cluster, r)
 		return describe(ctx, e.driver(api), r)
+	}
+	if e.limitsAreIdle(r.Observed) {
+		r.Warnings = append(r.Warnings, "autoscaling has limits but is off, so the pool keeps its size; "+
+			"declare autoscaling.enabled: true to use them, or false if that is meant")
+	}
+	switch {
 	case cluster == nil && e.Cluster != nil && reconcile.Writes(e.Cluster.Lifecycle):
 		r.Notes = append(r.Notes, "it is created with the cluster, in the same request")
 		return nil
 	case cluster == nil:
-		return errors.New("its cluster does not exist, and this run does not create it")
+		return errors.New("its cluster does not exist, and this manifest does not create it")
 	case r.Observed == nil && tree.As[bool](cluster, "autopilot", "enabled"):
 		return errors.New("an Autopilot cluster makes its own node pools; remove it from spec.nodePools")
 	}
@@ -105,6 +111,14 @@ func (e *NodePool) Describe(c *fi.CloudupContext, r *plan.Resource) error {
 		return e.describeReplacement(ctx, api, cluster, r)
 	}
 	return describe(ctx, e.planningDriver(api), r)
+}
+
+// limitsAreIdle reports whether the pool declares a maximum that nothing switches on.
+// In Terraform the limits alone do that, so people who come from there leave the switch out.
+func (e *NodePool) limitsAreIdle(live tree.Tree) bool {
+	declared := tree.As[tree.Tree](e.Settings, "autoscaling")
+	return declared["enabled"] == nil && !tree.As[bool](live, "autoscaling", "enabled") &&
+		tree.As[float64](declared, "maxNodeCount")+tree.As[float64](declared, "totalMaxNodeCount") > 0
 }
 
 // annotate says what a plan's changes alone do not.
