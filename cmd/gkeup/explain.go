@@ -114,7 +114,13 @@ func explain(text string) ([][][]string, error) {
 			return s.explain(path)
 		}
 	}
-	return nil, unknownField(text, path[len(path)-1].Key, "", sections...)
+	word := path[0].Key
+	for _, step := range path {
+		if !step.Bracket { // An entry's key is the user's own word.
+			word = step.Key
+		}
+	}
+	return nil, unknownField(text, word, "", sections...)
 }
 
 func ownRows(paths ...string) [][]string {

@@ -120,6 +120,7 @@ func TestCommandsThatNeedNoCloud(t *testing.T) {
 		offline(t, words(line)...).Want(0, wants...)
 	}
 	refused(t, offline(t, "explain", "machine_type"), "nodePools.config.machineType")
+	refused(t, offline(t, "explain", `cidrBlocks["192.0.2.0/24"]`), "authorizedNetworksConfig.cidrBlocks")
 	if schema := decode[map[string]any](t, offline(t, "schema").Want(0)); schema["properties"] == nil {
 		t.Errorf("the schema has no properties")
 	}
