@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gkeup/gkeup/internal/diff"
@@ -53,7 +54,7 @@ func build(root *node, source func() *node, problems *Errors) *Document {
 	b.addEntry(sections[0], tree.As[tree.Tree](spec, "cluster"), cmp.Or(root.get("spec").get("cluster"), root))
 	if specNode := root.get("spec"); spec != nil {
 		for _, child := range specNode.children {
-			if i := slices.IndexFunc(sections, func(s section) bool { return s.key == child.key }); i > 0 {
+			if i := slices.IndexFunc(sections, func(s section) bool { return s.key() == child.key }); i > 0 {
 				b.addSection(sections[i], tree.List[tree.Tree](spec, child.key), child)
 			}
 		}
@@ -86,7 +87,7 @@ func (b *builder) addEntry(s section, declared tree.Tree, n *node) {
 		Project:   cmp.Or(tree.As[string](declared, "project"), b.Project),
 		Settings:  make(tree.Tree, len(declared)),
 		Position:  n.position(),
-		path:      tree.Path{{Key: "spec"}, {Key: s.key}},
+		path:      tree.Path{{Key: "spec"}, {Key: s.key()}},
 		source:    b.source,
 	}
 	if s.kind != schema.Cluster {
@@ -105,7 +106,7 @@ func (b *builder) addEntry(s section, declared tree.Tree, n *node) {
 	for _, key := range entryKeys {
 		delete(e.Settings, key)
 	}
-	b.Entries, b.field, b.node = append(b.Entries, e), elementOf(format().spec.Fields[s.key]), n
+	b.Entries, b.field, b.node = append(b.Entries, e), elementOf(format().spec.Fields[s.key()]), n
 	if !b.problems.full() {
 		b.check(e)
 	}
@@ -117,6 +118,9 @@ func (b *builder) check(e *Entry) {
 		b.fail(e, twins.Path, "this contradicts %s: keep one of them, and set the other to null if it is inherited", printable(twins.Other))
 	} else if err != nil {
 		b.fail(e, "", "%s", printable(err.Error()))
+	}
+	if e.Kind == schema.TargetPool {
+		b.checkMembers(e)
 	}
 	if e.Kind != schema.Cluster && e.Kind != schema.NodePool {
 		return
@@ -133,6 +137,18 @@ func (b *builder) check(e *Entry) {
 		b.checkPool(e)
 	} else if e.Lifecycle != syncLifecycle && b.root.get("spec").get("manager") == nil {
 		b.fail(e, "lifecycle", "a manifest that does not own its cluster needs spec.manager: name your team there, so that its record is not the owner's")
+	}
+}
+
+// checkMembers refuses a path or a URL that leads to a pool of another cluster.
+func (b *builder) checkMembers(e *Entry) {
+	own := "/projects/" + b.Project + "/locations/" + b.Location + "/clusters/" + b.Name + "/nodePools/"
+	for _, member := range tree.List[string](e.Settings, "nodePools") {
+		// GKE's own links put a zonal cluster under zones.
+		parent := "/" + strings.Replace(member[:strings.LastIndexByte(member, '/')+1], "/zones/", "/locations/", 1)
+		if parent != "/" && !strings.HasSuffix(parent, own) {
+			b.fail(e, "nodePools", "%s is not a pool of this cluster: list it in the manifest of its own", printable(member))
+		}
 	}
 }
 
@@ -169,7 +185,7 @@ func exclusivePath(kind string) rule {
 		}
 		const problem = "is not a shared collection: "
 		if guess := cmp.Or(nearest(text, known), withEnding(known, "."+text)); guess != "" {
-			return problem + "did you mean " + quote(guess) + "?"
+			return problem + "did you mean " + strconv.Quote(guess) + "?"
 		}
 		if known == nil {
 			return problem + "this kind has none, so remove exclusive"

@@ -82,7 +82,7 @@ func orderedKeys(f *schema.Field, t tree.Tree) []string {
 	first := []string{"name", "rangeName", "key", "project", "region", "location", "manager", "kubernetesVersion", "deletionProtection", "lifecycle", "exclusive", "enabled"}
 	if f == format().spec {
 		for _, s := range sections {
-			first = append(first, s.key)
+			first = append(first, s.key())
 		}
 	}
 	rank := func(key string) int {

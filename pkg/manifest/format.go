@@ -21,24 +21,26 @@ const (
 
 // section is a key of spec that declares resources.
 type section struct {
-	key, kind string
+	kind string
 	// name and region check an entry's name and region. Only a regional kind has a region.
 	name, region rule
 	ownProject   bool
 }
 
+func (s section) key() string { return schema.SpecKey(s.kind) }
+
 var sections = []section{
-	{key: "cluster", kind: schema.Cluster},
-	{key: "nodePools", kind: schema.NodePool, name: gkeName},
-	{key: "networks", kind: schema.Network, name: computeName, ownProject: true},
-	{key: "subnetworks", kind: schema.Subnetwork, name: computeName, ownProject: true, region: regionName},
-	{key: "routers", kind: schema.Router, name: computeName, ownProject: true, region: regionName},
-	{key: "firewalls", kind: schema.Firewall, name: computeName, ownProject: true},
-	{key: "addresses", kind: schema.Address, name: computeName, ownProject: true, region: regionOrGlobal},
-	{key: "httpHealthChecks", kind: schema.HTTPHealthCheck, name: computeName, ownProject: true},
-	{key: "targetPools", kind: schema.TargetPool, name: computeName, ownProject: true, region: regionName},
-	{key: "forwardingRules", kind: schema.ForwardingRule, name: computeName, ownProject: true, region: regionName},
-	{key: "serviceAccounts", kind: schema.ServiceAccount, name: accountName, ownProject: true},
+	{kind: schema.Cluster},
+	{kind: schema.NodePool, name: gkeName},
+	{kind: schema.Network, name: computeName, ownProject: true},
+	{kind: schema.Subnetwork, name: computeName, ownProject: true, region: regionName},
+	{kind: schema.Router, name: computeName, ownProject: true, region: regionName},
+	{kind: schema.Firewall, name: computeName, ownProject: true},
+	{kind: schema.Address, name: computeName, ownProject: true, region: regionOrGlobal},
+	{kind: schema.HTTPHealthCheck, name: computeName, ownProject: true},
+	{kind: schema.TargetPool, name: computeName, ownProject: true, region: regionName},
+	{kind: schema.ForwardingRule, name: computeName, ownProject: true, region: regionName},
+	{kind: schema.ServiceAccount, name: accountName, ownProject: true},
 }
 
 // entryKeys say which resource an entry is and how to treat it. They are no settings.
@@ -96,11 +98,11 @@ var format = sync.OnceValue(func() *documentFormat {
 		}
 		if s.kind == schema.Cluster {
 			maps.DeleteFunc(entry.Fields, func(key string, _ *schema.Field) bool { return misplaced[key] != "" })
-			d.cluster, d.spec.Fields[s.key] = entry, entry
+			d.cluster, d.spec.Fields[s.key()] = entry, entry
 			continue
 		}
 		entry.Fields["name"] = text(s.name)
-		d.spec.Fields[s.key] = &schema.Field{
+		d.spec.Fields[s.key()] = &schema.Field{
 			Type: schema.List, Elem: entry, KeyFields: []string{"name"},
 			Key: func(entry any) string {
 				object, _ := entry.(tree.Tree)

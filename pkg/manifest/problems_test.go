@@ -88,6 +88,8 @@ func TestProblemsInSpec(t *testing.T) {
 		{pool("config: {taints: [{key: a}]}"), "43: *the entry has no effect"},
 		{pool("config: {taints: [{key: a, effect: NO_EXECUTE}, {key: a, value: b, effect: NO_EXECUTE}]}"), `73: *"a:NO_EXECUTE" is already listed`},
 		{pool("exclusive: [config.machineType]"), "37: *is not a shared collection: use one of"},
+		{"cluster: {exclusive: [cidrBlocks]}", `25: *.authorizedNetworksConfig.cidrBlocks"?`},
+		{"targetPools: [{name: t, nodePools: [projects/demo-project/locations/us-central1/clusters/b/nodePools/p]}]", "27: *not a pool of this cluster"},
 		{pool("exclusive: [taints]"), `37: *did you mean "config.taints"?`},
 		{pool(`exclusive: ['["config.taints"]']`), "37: *is not a shared collection"},
 

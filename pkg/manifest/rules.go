@@ -79,6 +79,9 @@ func regionOf(location string) string {
 	return location[:max(0, strings.LastIndexByte(location, '-'))]
 }
 
+// poolReference takes a pool's name, alone or at the end of a path or a URL.
+func poolReference(text string) string { return gkeName(text[strings.LastIndexByte(text, '/')+1:]) }
+
 func addressRange(text string) string {
 	prefix, err := netip.ParsePrefix(text)
 	if err != nil {
@@ -173,7 +176,7 @@ var valueRules = []valueRule{
 	}, value: between(0, 1<<31-1)},
 	{endings: []string{"httpHealthChecks.port", "firewalls.priority"}, value: between(0, 65535)},
 	{endings: []string{"targetPools.healthChecks"}, most: 1},
-	{endings: []string{"targetPools.nodePools"}, value: gkeName},
+	{endings: []string{"targetPools.nodePools"}, value: poolReference},
 	{endings: []string{"serviceAccounts.roles"}, value: roleName},
 }
 

@@ -215,6 +215,8 @@ func TestNodePoolsJoinAndLeaveATargetPool(t *testing.T) {
 	const a, both = "us-central1-a", "us-central1-a, us-central1-b"
 	c.Apply(with(a, "nodePools: [one, two]"))
 	same(t, "at first", []string{"one a", "two a"}, c.members())
+	const parent = "projects/demo-project/locations/us-central1/clusters/prod/nodePools/"
+	c.Update(with(a, "nodePools: ["+parent+"one, 'https://container.googleapis.com/v1/"+parent+"two']"), "--detailed-exitcode").Want(0)
 	c.Apply(with(both, "nodePools: [one]"))
 	same(t, "after one gained a zone and two was dropped", []string{"one a", "one b"}, c.members())
 
