@@ -46,11 +46,15 @@ as the paths in a plan do, is explained for each kind that has it.`,
 // A section is a key of spec that declares resources.
 type section struct{ key, kind string }
 
-var sections = []section{
-	{"cluster", schema.Cluster}, {"nodePools", schema.NodePool}, {"networks", schema.Network}, {"subnetworks", schema.Subnetwork},
-	{"routers", schema.Router}, {"firewalls", schema.Firewall}, {"addresses", schema.Address}, {"httpHealthChecks", schema.HTTPHealthCheck},
-	{"targetPools", schema.TargetPool}, {"forwardingRules", schema.ForwardingRule}, {"serviceAccounts", schema.ServiceAccount},
-}
+// sections starts with the cluster.
+var sections = func() (all []section) {
+	for _, kind := range schema.Kinds() {
+		if key := schema.SpecKey(kind); key != "" {
+			all = append(all, section{key, kind})
+		}
+	}
+	return all
+}()
 
 // ownKeys describes the keys that no API has: path, type, meaning. A * stands for any resource.
 var ownKeys = [][]string{

@@ -24,7 +24,7 @@ func Manifest(project, location string, cluster, network, subnetwork tree.Tree, 
 	}
 
 	refs := references{project: project, entries: map[string]string{}}
-	add := func(kind, list string, live tree.Tree) {
+	add := func(kind string, live tree.Tree) {
 		if live == nil {
 			return
 		}
@@ -35,10 +35,10 @@ func Manifest(project, location string, cluster, network, subnetwork tree.Tree, 
 		if host := projectOf(refs.entries[kind]); host != "" && host != project {
 			entry["project"] = host
 		}
-		spec[list] = tree.ListOf(entry)
+		spec[schema.SpecKey(kind)] = tree.ListOf(entry)
 	}
-	add(schema.Network, "networks", network)
-	add(schema.Subnetwork, "subnetworks", subnetwork)
+	add(schema.Network, network)
+	add(schema.Subnetwork, subnetwork)
 
 	settings := clusterSettings(cluster)
 	refs.shorten(schema.Of(schema.Cluster), settings)

@@ -31,6 +31,8 @@ var attachmentMessages = []message{
 }
 
 type kind struct {
+	// specKey is the key of a manifest's spec that declares the kind.
+	specKey  string
 	name     string
 	messages []message
 	root     string
@@ -42,17 +44,17 @@ type kind struct {
 }
 
 var kinds = []*kind{
-	{name: Cluster, messages: containerMessages, root: "Cluster", enumsStartAtZero: true},
-	{name: NodePool, messages: containerMessages, root: "NodePool", enumsStartAtZero: true},
-	{name: Network, messages: computeMessages, root: "Network"},
-	{name: Subnetwork, messages: computeMessages, root: "Subnetwork"},
-	{name: Router, messages: computeMessages, root: "Router"},
-	{name: Firewall, messages: computeMessages, root: "Firewall"},
-	{name: Address, messages: computeMessages, root: "Address"},
-	{name: HTTPHealthCheck, messages: computeMessages, root: "HttpHealthCheck"},
-	{name: TargetPool, messages: computeMessages, root: "TargetPool"},
-	{name: ForwardingRule, messages: computeMessages, root: "ForwardingRule"},
-	{name: ServiceAccount, messages: iamMessages, root: "ServiceAccount"},
+	{name: Cluster, specKey: "cluster", messages: containerMessages, root: "Cluster", enumsStartAtZero: true},
+	{name: NodePool, specKey: "nodePools", messages: containerMessages, root: "NodePool", enumsStartAtZero: true},
+	{name: Network, specKey: "networks", messages: computeMessages, root: "Network"},
+	{name: Subnetwork, specKey: "subnetworks", messages: computeMessages, root: "Subnetwork"},
+	{name: Router, specKey: "routers", messages: computeMessages, root: "Router"},
+	{name: Firewall, specKey: "firewalls", messages: computeMessages, root: "Firewall"},
+	{name: Address, specKey: "addresses", messages: computeMessages, root: "Address"},
+	{name: HTTPHealthCheck, specKey: "httpHealthChecks", messages: computeMessages, root: "HttpHealthCheck"},
+	{name: TargetPool, specKey: "targetPools", messages: computeMessages, root: "TargetPool"},
+	{name: ForwardingRule, specKey: "forwardingRules", messages: computeMessages, root: "ForwardingRule"},
+	{name: ServiceAccount, specKey: "serviceAccounts", messages: iamMessages, root: "ServiceAccount"},
 	{name: PoolHealthCheck, messages: attachmentMessages, root: PoolHealthCheck},
 	{name: TargetPoolMembers, messages: attachmentMessages, root: TargetPoolMembers},
 	{name: ProjectIAMMember, messages: attachmentMessages, root: ProjectIAMMember},
@@ -65,6 +67,16 @@ func Kinds() []string {
 		names[i] = k.name
 	}
 	return names
+}
+
+// SpecKey returns the key of a manifest's spec that declares a kind, or "" if there is none.
+func SpecKey(name string) string {
+	for _, k := range kinds {
+		if k.name == name {
+			return k.specKey
+		}
+	}
+	return ""
 }
 
 // Of returns the root Object of a kind, or nil if there is no such kind. It is safe for concurrent use.

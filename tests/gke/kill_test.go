@@ -2,9 +2,6 @@ package gke_test
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
-	"sync"
 	"testing"
 	"time"
 
@@ -16,37 +13,8 @@ import (
 // gets no answer. A run with no such request must succeed. The hook, which may be nil, stays in place.
 func (c cloud) killAt(fatal func(harness.Request) bool, hook harness.Hook, manifest string, flags ...string) (killed bool) {
 	c.t.Helper()
-	p := c.Command(append([]string{"update", "cluster", "--yes", "-f", harness.File(c.t, manifest)}, flags...)...)
-	var mu sync.Mutex
-	c.Intercept(func(w http.ResponseWriter, r harness.Request, forward func(http.ResponseWriter)) {
-		mu.Lock()
-		defer mu.Unlock()
-		if !killed && fatal(r) {
-			killed, w = true, httptest.NewRecorder()
-			if err := p.Process.Kill(); err != nil {
-				c.t.Error(err)
-			}
-		}
-		if hook == nil {
-			forward(w)
-			return
-		}
-		hook(w, r, forward)
-	})
-	mu.Lock()
-	err := p.Start()
-	mu.Unlock()
-	if err != nil {
-		c.t.Fatal(err)
-	}
-	result := p.Finish()
 	c.Intercept(hook)
-	mu.Lock()
-	defer mu.Unlock()
-	if !killed {
-		result.Want(0)
-	}
-	return killed
+	return c.KillAt(c.Command(append([]string{"update", "cluster", "--yes", "-f", harness.File(c.t, manifest)}, flags...)...), true, fatal)
 }
 
 // everyRequest runs a trial once to count its requests, and then once with each of them as the fatal one.

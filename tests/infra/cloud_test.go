@@ -210,30 +210,7 @@ func (c cloud) refuse(suffix string) {
 // killAt runs gkeup and kills it once the sandbox has served the request that last picks. It reports whether one was picked.
 func (c cloud) killAt(last func(harness.Request) bool, args ...string) (killed bool) {
 	c.t.Helper()
-	process, turn := c.Command(args...), make(chan struct{}, 1)
-	c.Intercept(func(w http.ResponseWriter, r harness.Request, forward func(http.ResponseWriter)) {
-		<-turn
-		defer func() { turn <- struct{}{} }()
-		if killed {
-			return
-		}
-		if killed = last(r); killed {
-			_ = process.Process.Kill() // Finish reports how it ended.
-		}
-		forward(w)
-	})
-	if err := process.Start(); err != nil {
-		c.t.Fatal(err)
-	}
-	turn <- struct{}{}
-	result := process.Finish()
-	c.Intercept(nil)
-	<-turn
-	defer func() { turn <- struct{}{} }()
-	if !killed {
-		result.Want(0)
-	}
-	return killed
+	return c.KillAt(c.Command(args...), true, last)
 }
 
 func same[T any](t *testing.T, what string, want, got T) {

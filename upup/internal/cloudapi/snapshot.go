@@ -23,7 +23,7 @@ type snapshot struct {
 	resources memo[tree.Tree]
 	lists     memo[[]tree.Tree]
 	// bulk holds the lists that stand in for single reads, by collection. It does not change once made.
-	bulk map[string]func() lookup
+	bulk map[string]func() (lookup, error)
 
 	mu sync.Mutex
 	// users counts, by ID, the expected readers that have not yet called Release.
@@ -36,7 +36,7 @@ type Ref struct{ Kind, ID string }
 // Snapshot returns an API that asks for each thing once. Where many of the
 // expected resources share a collection, it starts to list that at once.
 func (a *API) Snapshot(ctx context.Context, expected []Ref) *API {
-	s := &snapshot{bulk: map[string]func() lookup{}, users: map[string]int{}}
+	s := &snapshot{bulk: map[string]func() (lookup, error){}, users: map[string]int{}}
 	view := &API{client: a.client, configs: a.configs, snapshot: s}
 	counts := map[string]int{}
 	for _, ref := range expected {
@@ -45,9 +45,9 @@ func (a *API) Snapshot(ctx context.Context, expected []Ref) *API {
 			continue
 		}
 		if counts[collection]++; counts[collection] == listFrom {
-			list := sync.OnceValue(func() lookup { return a.index(ctx, ref.Kind, collection) })
+			list := Once(func() (lookup, error) { return a.index(ctx, ref.Kind, collection) })
 			s.bulk[collection] = list
-			go list()
+			go func() { _, _ = list() }() // Those who need it get the result.
 		}
 	}
 	return view
@@ -76,25 +76,23 @@ func bulkCollection(kind, id string) string {
 	return path.Dir(id)
 }
 
+// listed looks a resource up in its list. If listing failed, single reads take over, and report their own errors.
 func (s *snapshot) listed(kind, id string) (tree.Tree, bool) {
 	if list := s.bulk[bulkCollection(kind, id)]; list != nil {
-		return list()(id)
+		find, err := list()
+		if err == nil {
+			return find(id)
+		}
+		klog.V(2).InfoS("The list failed; reading by itself", "resource", id, "err", err)
 	}
 	return nil, false
 }
 
-// index lists a collection. If that fails, single reads take over, and report their own errors.
-func (a *API) index(ctx context.Context, kind, collection string) lookup {
-	index := a.indexCompute
+func (a *API) index(ctx context.Context, kind, collection string) (lookup, error) {
 	if kind == schema.Cluster {
-		index = a.indexClusters
+		return a.indexClusters(ctx, collection)
 	}
-	find, err := index(ctx, collection)
-	if err != nil {
-		klog.V(2).InfoS("Reading one by one", "collection", collection, "err", err)
-		return func(string) (tree.Tree, bool) { return nil, false }
-	}
-	return find
+	return a.indexCompute(ctx, collection)
 }
 
 func (a *API) indexClusters(ctx context.Context, collection string) (lookup, error) {

@@ -16,24 +16,22 @@ import (
 // kind is what the model knows of a kind of task.
 type kind struct {
 	new func(delta.Resource) delta.Declared
-	// list is the field of the spec that declares it.
-	list string
 	// owner and field say, for an attachment, which field of which kind declares it.
 	owner, field string
 }
 
 var kinds = map[string]kind{
-	schema.Cluster:           {list: "cluster", new: task[gketasks.Cluster]},
-	schema.NodePool:          {list: "nodePools", new: task[gketasks.NodePool]},
-	schema.Network:           {list: "networks", new: task[gketasks.Network]},
-	schema.Subnetwork:        {list: "subnetworks", new: task[gketasks.Subnetwork]},
-	schema.Router:            {list: "routers", new: task[gketasks.Router]},
-	schema.Firewall:          {list: "firewalls", new: task[gketasks.Firewall]},
-	schema.Address:           {list: "addresses", new: task[gketasks.Address]},
-	schema.HTTPHealthCheck:   {list: "httpHealthChecks", new: task[gketasks.HTTPHealthCheck]},
-	schema.TargetPool:        {list: "targetPools", new: task[gketasks.TargetPool]},
-	schema.ForwardingRule:    {list: "forwardingRules", new: task[gketasks.ForwardingRule]},
-	schema.ServiceAccount:    {list: "serviceAccounts", new: task[gketasks.ServiceAccount]},
+	schema.Cluster:           {new: task[gketasks.Cluster]},
+	schema.NodePool:          {new: task[gketasks.NodePool]},
+	schema.Network:           {new: task[gketasks.Network]},
+	schema.Subnetwork:        {new: task[gketasks.Subnetwork]},
+	schema.Router:            {new: task[gketasks.Router]},
+	schema.Firewall:          {new: task[gketasks.Firewall]},
+	schema.Address:           {new: task[gketasks.Address]},
+	schema.HTTPHealthCheck:   {new: task[gketasks.HTTPHealthCheck]},
+	schema.TargetPool:        {new: task[gketasks.TargetPool]},
+	schema.ForwardingRule:    {new: task[gketasks.ForwardingRule]},
+	schema.ServiceAccount:    {new: task[gketasks.ServiceAccount]},
 	schema.PoolHealthCheck:   {owner: schema.TargetPool, field: "healthChecks", new: task[gketasks.PoolHealthCheck]},
 	schema.TargetPoolMembers: {owner: schema.TargetPool, field: "nodePools", new: task[gketasks.TargetPoolMembers]},
 	schema.ProjectIAMMember:  {owner: schema.ServiceAccount, field: "roles", new: task[gketasks.ProjectIAMMember]},

@@ -150,5 +150,5 @@ func (m *Model) Dangling(r Reference) error {
 	if names != nil {
 		fix = "name one that is declared (" + strings.Join(names, ", ") + ")"
 	}
-	return fmt.Errorf("%s, and %s does not exist; declare it under spec.%s, or %s", m.Describe(r), r.ID, kinds[r.Kind].list, fix)
+	return fmt.Errorf("%s, and %s does not exist; declare it under spec.%s, or %s", m.Describe(r), r.ID, schema.SpecKey(r.Kind), fix)
 }

@@ -109,7 +109,7 @@ func compareKeys(a, b state.Key) int {
 // claims nothing in it: its lifecycle there is not Sync, or that spec was stored
 // and never applied. The store is read when the function is first called.
 func (f *forecast) reliers(ctx context.Context) func(id string) (string, error) {
-	index := sync.OnceValues(func() (map[string]string, error) {
+	index := cloudapi.Once(func() (map[string]string, error) {
 		who := map[string]string{}
 		for _, key := range slices.SortedFunc(maps.Keys(f.models), compareKeys) {
 			if m := f.models[key]; m != nil {
