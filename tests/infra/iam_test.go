@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -91,4 +92,11 @@ func TestANewAccountIsWaitedForAndAMistypedOneIsNot(t *testing.T) {
 	c.Requests()
 	c.Update(with(", {name: more, config: {serviceAccount: prod-nodse}}"), "--yes").Want(1, "prod-nodse", "does not exist", "(prod-nodes)")
 	c.wantWrites()
+}
+
+func TestAnAccountInAProjectWithADomain(t *testing.T) {
+	c := start(t)
+	text := doc("prod", "nodePools: [{name: one, config: {serviceAccount: prod-nodes}}]", account("prod-nodes", "roles/viewer"))
+	c.Apply(strings.Replace(text, "demo-project", "example.com:demo-project", 1), "--timeout", "1m").
+		Want(0, "prod-nodes@demo-project.example.com.iam.gserviceaccount.com")
 }

@@ -127,7 +127,11 @@ func createAccount(c *rest.Call) (rest.Reply, error) {
 	if !isAccountID(id) {
 		return rest.Reply{}, rest.Invalid.Errorf("The account ID %q must have 6 to 30 lowercase letters, digits or hyphens, and start with a letter.", id)
 	}
-	email := id + "@" + c.Project + accountDomain
+	host := c.Project
+	if domain, name, scoped := strings.Cut(host, ":"); scoped { // example.com:shop has shop.example.com
+		host = name + "." + domain
+	}
+	email := id + "@" + host + accountDomain
 	if c.Raw(accounts, email) != nil {
 		return rest.Reply{}, rest.Exists.Errorf("Service account %s already exists within project projects/%s.", id, c.Project)
 	}
