@@ -173,17 +173,24 @@ func backupSteps(b *batch) ([]Request, error) {
 	return []Request{r}, nil
 }
 
-var firewallSources = []string{"sourceRanges", "sourceServiceAccounts", "sourceTags"}
-
-const noSource = "an ingress rule with no source is open to every address; declare a source, 0.0.0.0/0 if that is meant, or disabled: true in place of the empty list"
-
-func lacksSource(rule tree.Tree) bool {
-	return rule["direction"] != "EGRESS" && !slices.ContainsFunc(firewallSources, func(name string) bool { return len(tree.As[[]any](rule, name)) > 0 })
+// checkPeers refuses a firewall rule whose sources, or for egress whose destinations, are
+// written and all empty. Compute would take that for every address.
+func checkPeers(rule tree.Tree, written func(field string) bool) error {
+	direction, peer, fields := "ingress", "source", []string{"sourceRanges", "sourceServiceAccounts", "sourceTags"}
+	if rule["direction"] == "EGRESS" {
+		direction, peer, fields = "egress", "destination", []string{"destinationRanges"}
+	}
+	i := slices.IndexFunc(fields, written)
+	if i < 0 || slices.ContainsFunc(fields, func(name string) bool { return len(tree.As[[]any](rule, name)) > 0 }) {
+		return nil
+	}
+	return refuse(fields[i], "an %s rule with no %s is open to every address; declare a %[2]s, 0.0.0.0/0 if that is meant, or disabled: true in place of the empty list",
+		direction, peer)
 }
 
 func firewallSteps(b *batch) ([]Request, error) {
-	if i := slices.IndexFunc(firewallSources, b.touches); i >= 0 && lacksSource(b.after) {
-		return nil, refuse(firewallSources[i], noSource)
+	if err := checkPeers(b.after, b.touches); err != nil {
+		return nil, err
 	}
 	return []Request{b.whole()}, nil
 }

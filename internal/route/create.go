@@ -36,11 +36,9 @@ func Create(kind, id string, settings tree.Tree, pools map[string]tree.Tree, ord
 	case schema.PoolHealthCheck:
 		return Request{}, errors.New("a health check is attached by an update of its target pool")
 	case schema.Firewall:
-		// With no word on its sources, a rule is left to Compute's default.
-		for _, name := range firewallSources {
-			if body[name] != nil && lacksSource(body) {
-				return Request{}, refuse(name, noSource)
-			}
+		// With no word on its peers, a rule is left to Compute's default.
+		if err := checkPeers(body, func(name string) bool { return body[name] != nil }); err != nil {
+			return Request{}, err
 		}
 	case schema.Network:
 		// Without the field, Compute makes a legacy network.

@@ -35,6 +35,8 @@ func TestCreate(t *testing.T) {
 		{"an alias is left to the cluster", schema.NodePool, poolID, `{"version": "1.34", "initialNodeCount": 2}`, `{}`, `nodePools.create {"nodePool":{"initialNodeCount":2,"name":"a"}}`},
 		{"never a legacy network", schema.Network, "projects/p/global/networks/n", `{}`, `{}`, `networks.insert {"autoCreateSubnetworks":false,"name":"n"}`},
 		{"no source is not every source", schema.Firewall, "projects/p/global/firewalls/f", `{"sourceRanges": []}`, `{}`, "sourceRanges: an ingress rule with no source"},
+		{"no destination is not every one", schema.Firewall, "projects/p/global/firewalls/f", `{"direction": "EGRESS", "destinationRanges": []}`, `{}`,
+			"destinationRanges: an egress rule with no destination"},
 		{"labels come later", schema.Address, "projects/p/global/addresses/a", `{"labels": {"a": "b"}}`, `{}`, `addresses.insert {"name":"a"}`},
 		{"an account", schema.ServiceAccount, "projects/p/serviceAccounts/nodes@p.iam.gserviceaccount.com", `{"displayName": "n", "roles": ["r"]}`, `{}`,
 			`serviceAccounts.create {"accountId":"nodes","serviceAccount":{"displayName":"n"}}`},

@@ -234,6 +234,7 @@ func computeRows(kind string) []row {
 			{"nats.rules.action.sourceNatDrainIps", refers(Address)},
 			{"nats.rules.action.sourceNatActiveRanges", refers(Subnetwork)},
 			{"nats.rules.action.sourceNatDrainRanges", refers(Subnetwork)},
+			{"nats.endpointTypes", zeroIsUnset},
 			{"nats.type", omitted("PUBLIC")},
 		}
 	case Firewall:
@@ -284,7 +285,7 @@ func computeRows(kind string) []row {
 			{"backendService", form(Link)},
 			{"ipCollection", form(Link)},
 			{"IPProtocol", all(form(Protocol), omitted("TCP"))},
-			{"portRange", form(Ports)},
+			{"portRange", all(form(Ports), zeroIsUnset)},
 			{"ports", form(Ports)},
 			{"sourceIpRanges", form(CIDR)},
 			{"ipVersion", omitted("IPV4")},

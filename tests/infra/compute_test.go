@@ -30,6 +30,12 @@ func TestARuleWithAPortAndShortNamesMatchesItsLinks(t *testing.T) {
 	}
 }
 
+func TestAnEmptyValueThatComputeFillsInIsNoDifference(t *testing.T) {
+	start(t).Apply(around("lb", "targetPools: [{name: web}]", `forwardingRules: [{name: web, target: web, portRange: ""}]`,
+		"routers: [{name: r, network: default, nats: [{name: n, natIpAllocateOption: AUTO_ONLY, "+
+			"sourceSubnetworkIpRangesToNat: ALL_SUBNETWORKS_ALL_IP_RANGES, endpointTypes: []}]}]"))
+}
+
 func TestAHealthCheckKeepsWhatIsNotDeclared(t *testing.T) {
 	c := start(t)
 	c.Do(http.MethodPost, global+"/httpHealthChecks", `{"name": "web", "port": 80, "checkIntervalSec": 9}`)
