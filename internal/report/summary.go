@@ -112,6 +112,8 @@ func planSummary(p *plan.Plan) line {
 		return line{text: "Plan: " + parts.String() + ".", color: bold}
 	case t.warnings > 0: // One may say that the cloud does not match.
 		return line{text: fmt.Sprintf("No changes, %s.", count(t.warnings, "warning")), color: bold}
+	case len(p.Only) > 0:
+		return line{text: "No changes in what --only selects.", color: green}
 	case len(p.Clusters) > 1:
 		return line{text: fmt.Sprintf("No changes. All %d clusters match their manifests.", len(p.Clusters)), color: green}
 	case len(p.Clusters) == 1 && p.Clusters[0].Delete:

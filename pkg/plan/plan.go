@@ -11,7 +11,9 @@ const FormatVersion = 1
 type Plan struct {
 	FormatVersion int `json:"formatVersion"`
 	// Endpoint identifies the emulator that was read. It is empty for Google Cloud.
-	Endpoint string     `json:"endpoint,omitempty"`
+	Endpoint string `json:"endpoint,omitempty"`
+	// Only holds the KIND/NAME of the resources that the plan was limited to, if it was.
+	Only     []string   `json:"only,omitempty"`
 	Clusters []*Cluster `json:"clusters"`
 }
 

@@ -183,3 +183,9 @@ func TestLifecycles(t *testing.T) {
 		})
 	}
 }
+
+func TestANarrowedPlanSpeaksOnlyOfItsPart(t *testing.T) {
+	cloud := running(t)
+	cloud.Update(changed, "--only", "TargetPool/web").Want(0, "No changes in what --only selects").Without("matches")
+	cloud.Apply(changed)
+}

@@ -178,3 +178,13 @@ func TestAMinimumAboveTheLiveMaximumIsRefusedWhilePlanning(t *testing.T) {
 	c.refused(manifest(pools("name: a, autoscaling: {minNodeCount: 3}")), nil, "autoscaling.minNodeCount: 3 would be above maxNodeCount, at 2")
 	c.Apply(manifest(pools("name: a, autoscaling: {minNodeCount: 3, maxNodeCount: 3}")))
 }
+
+func TestWhatThePoolsClusterDoesNotAllowIsRefusedWhilePlanning(t *testing.T) {
+	c := start(t, pools("name: a"))
+	manual := pools("name: a, management: {autoUpgrade: false}")
+	identity := pools("name: a, config: {workloadMetadataConfig: {mode: GKE_METADATA}}")
+	c.refused(manifest(manual), nil, "management.autoUpgrade cannot be false while the cluster is in the REGULAR channel")
+	c.refused(manifest(identity), []string{disrupt}, "GKE_METADATA needs Workload Identity")
+	c.Apply(manifest("cluster: {releaseChannel: {channel: UNSPECIFIED}}", manual))
+	c.Apply(manifest("cluster: {workloadIdentityConfig: {workloadPool: demo-project.svc.id.goog}}", identity), disrupt)
+}

@@ -78,7 +78,7 @@ func (e *Engine) plan(ctx context.Context, docs []*manifest.Document, o PlanOpti
 	if err != nil {
 		return nil, err
 	}
-	p := &plan.Plan{FormatVersion: plan.FormatVersion, Endpoint: e.endpoint, Clusters: make([]*plan.Cluster, len(models))}
+	p := &plan.Plan{FormatVersion: plan.FormatVersion, Endpoint: e.endpoint, Only: o.Only, Clusters: make([]*plan.Cluster, len(models))}
 	store, err := e.Store(ctx)
 	if err != nil {
 		return nil, err

@@ -168,6 +168,17 @@ func (e *Cluster) pending(live tree.Tree, fields ...string) []plan.Change {
 	return changes
 }
 
+// planned returns a cluster with those fields as they will be once this task is done, or nil if there will be none.
+func (e *Cluster) planned(live tree.Tree, fields ...string) tree.Tree {
+	if live == nil && e != nil && reconcile.Writes(e.Lifecycle) {
+		return e.Settings
+	}
+	if changes := e.pending(live, fields...); len(changes) > 0 {
+		return diff.Apply(e.Kind, live, changes)
+	}
+	return live
+}
+
 // upgraded returns a live cluster with the version that its pools will find once this task is done.
 func (e *Cluster) upgraded(ctx context.Context, api *cloudapi.API, live tree.Tree) (tree.Tree, error) {
 	changes := e.pending(live, "kubernetesVersion", "releaseChannel")

@@ -93,6 +93,11 @@ func (e *NodePool) Describe(c *fi.CloudupContext, r *plan.Resource) error {
 		e.describeAbandoned(cluster, r)
 		return describe(ctx, e.driver(api), r)
 	}
+	if future := e.Cluster.planned(cluster, "releaseChannel", "workloadIdentityConfig"); future != nil {
+		if err := checkPrerequisites(future, r.Changes); err != nil {
+			return err
+		}
+	}
 	if e.limitsAreIdle(r.Observed) {
 		r.Warnings = append(r.Warnings, "autoscaling has limits but is off, so the pool keeps its size; "+
 			"declare autoscaling.enabled: true to use them, or false if that is meant")
@@ -111,6 +116,26 @@ func (e *NodePool) Describe(c *fi.CloudupContext, r *plan.Resource) error {
 		return e.describeReplacement(ctx, api, cluster, r)
 	}
 	return describe(ctx, e.planningDriver(api), r)
+}
+
+// checkPrerequisites refuses the changes to a pool that GKE does not allow in such a cluster.
+func checkPrerequisites(cluster tree.Tree, changes []plan.Change) error {
+	channel := tree.As[string](cluster, "releaseChannel", "channel")
+	var refusals []error
+	for _, change := range changes {
+		switch change.Path {
+		case "management.autoUpgrade", "management.autoRepair":
+			if change.After == false && channel != "" && channel != "UNSPECIFIED" {
+				refusals = append(refusals, fmt.Errorf("%s cannot be false while the cluster is in the %s channel; "+
+					"leave it out, or declare cluster.releaseChannel.channel: UNSPECIFIED", change.Path, channel))
+			}
+		case "config.workloadMetadataConfig.mode":
+			if change.After == "GKE_METADATA" && tree.As[string](cluster, "workloadIdentityConfig", "workloadPool") == "" {
+				refusals = append(refusals, fmt.Errorf("%s: GKE_METADATA needs Workload Identity; declare cluster.workloadIdentityConfig.workloadPool", change.Path))
+			}
+		}
+	}
+	return errors.Join(refusals...)
 }
 
 // limitsAreIdle reports whether the pool declares a maximum that nothing switches on.
