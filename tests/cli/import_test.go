@@ -46,7 +46,7 @@ func TestImportAll(t *testing.T) {
 
 	c.Intercept(func(w http.ResponseWriter, r harness.Request, forward func(http.ResponseWriter)) {
 		if strings.HasSuffix(r.Path, "/dev") || strings.HasSuffix(r.Path, "/instanceGroupManagers") {
-			http.Error(w, `{"error": {"code": 403, "message": "denied"}}`, http.StatusForbidden)
+			harness.Refuse(w, http.StatusForbidden, "", "", "denied")
 			return
 		}
 		forward(w)

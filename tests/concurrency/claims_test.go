@@ -131,7 +131,7 @@ func TestAClaimThatIsMadeWhileWeWaitIsRespected(t *testing.T) {
 					return false
 				}
 				c.apply(labelled("other", "k: x")).Finish()
-				refuse(w, http.StatusBadRequest, "FAILED_PRECONDITION", "", "Cluster is running incompatible operation operation-1.")
+				harness.Refuse(w, http.StatusBadRequest, "FAILED_PRECONDITION", "", "Cluster is running incompatible operation operation-1.")
 				return true
 			})
 			c.Update(labelled("team", test.labels), "--yes", "-o", "json").Want(test.code, test.text)
@@ -198,7 +198,7 @@ func TestNarrowingARunLeavesOtherClaims(t *testing.T) {
 
 func TestAManagerWhoseRecordIsLostRemovesNothing(t *testing.T) {
 	c := start(t, manifest("team", "nodePools: [{name: general, config: {labels: {a: x}}}, {name: extra}]", "httpHealthChecks: [{name: web}]"))
-	must(t, os.Remove(c.recordFile("team")))
+	harness.Check(t, os.Remove(c.recordFile("team")))
 	c.Apply(labelled("team", "b: x"), "--prune")
 	c.wantLabels("a=x b=x")
 	same(t, "writes", len(c.Writes()), 1)

@@ -48,7 +48,7 @@ func TestAForbiddenReadIsNeverACreation(t *testing.T) {
 	c := start(t)
 	for path, permission := range map[string]string{clusterPath: "container.clusters.get", global + "/networks/vpc": "compute.networks.get"} {
 		c.onRequest(func(r harness.Request) bool { return r.Path == path }, func(w http.ResponseWriter, _ func(http.ResponseWriter)) bool {
-			refuse(w, http.StatusForbidden, "PERMISSION_DENIED", "forbidden", `Required "`+permission+`" permission(s) for "`+path+`".`)
+			harness.Refuse(w, http.StatusForbidden, "PERMISSION_DENIED", "forbidden", `Required "`+permission+`" permission(s) for "`+path+`".`)
 			return true
 		})
 		kind := map[bool]string{true: "+ Cluster", false: "+ Network"}[path == clusterPath]
@@ -81,7 +81,7 @@ func TestPassingRefusalsAreRetriedAndOthersAreFinal(t *testing.T) {
 					if attempts.Add(1) > 3 {
 						return false
 					}
-					refuse(w, test.code, test.status, test.reason, "Not now.")
+					harness.Refuse(w, test.code, test.status, test.reason, "Not now.")
 					return true
 				})
 			if test.passes {
@@ -125,7 +125,7 @@ func TestAWriteWhoseAnswerIsLostIsNotMadeTwice(t *testing.T) {
 func TestRetriesEndAtTheTimeout(t *testing.T) {
 	c := start(t, labelled("team", "k: old"))
 	c.onRequest(harness.Request.Write, func(w http.ResponseWriter, _ func(http.ResponseWriter)) bool {
-		refuse(w, http.StatusConflict, "ABORTED", "aborted", "The etag is stale.")
+		harness.Refuse(w, http.StatusConflict, "ABORTED", "aborted", "The etag is stale.")
 		return true
 	})
 	c.Update(labelled("team", "k: new"), "--yes", "--timeout", "3s").Want(1, "timed out after 3s")

@@ -33,7 +33,7 @@ func crowd(t *testing.T, n int, command func(args ...string) *harness.Process, l
 		}
 		file := fmt.Sprintf("%s/%d.yaml", all, i)
 		text := manifest(fmt.Sprintf("m%d", i), "cluster: {"+cluster+"}", pool(fmt.Sprintf("config: {labels: {n%d: v}}", i)))
-		must(t, os.WriteFile(file, []byte(text), 0o600))
+		harness.Check(t, os.WriteFile(file, []byte(text), 0o600))
 		processes = append(processes, command("update", "cluster", "--yes", "-f", file))
 	}
 	began := time.Now()

@@ -54,7 +54,7 @@ func TestASavedPlanIsRefusedOnceItsGroundHasMoved(t *testing.T) {
 		text string
 	}{
 		"the stored spec":  {func(c cloud) { c.Run("replace", "-f", harness.File(c.t, labelled("team", "k: later"))).Want(0) }, "the stored spec has changed"},
-		"the record lost":  {func(c cloud) { must(c.t, os.Remove(c.recordFile("team"))) }, "the stored spec has changed"},
+		"the record lost":  {func(c cloud) { harness.Check(c.t, os.Remove(c.recordFile("team"))) }, "the stored spec has changed"},
 		"another's claim":  {func(c cloud) { c.Apply(labelled("other", "k: old")) }, "is claimed by manager"},
 		"the pool deleted": {func(c cloud) { c.Do(http.MethodDelete, poolPath, nil) }, "conflict"},
 		"another cluster": {func(c cloud) {
@@ -137,8 +137,8 @@ func TestAPlanAndARecordOfFormat1StillApply(t *testing.T) {
 	local := strings.NewReplacer(
 		tree.As[string](source, "source", "clusterId"), tree.As[string](c.Get(clusterPath), "id"),
 		tree.As[string](harness.Request{Body: []byte(saved)}.JSON(), "endpoint"), c.URL)
-	must(t, os.MkdirAll(filepath.Dir(c.recordFile("team")), 0o700))
-	must(t, os.WriteFile(c.recordFile("team"), []byte(local.Replace(read(t, "testdata/v1/record.json"))), 0o600))
+	harness.Check(t, os.MkdirAll(filepath.Dir(c.recordFile("team")), 0o700))
+	harness.Check(t, os.WriteFile(c.recordFile("team"), []byte(local.Replace(read(t, "testdata/v1/record.json"))), 0o600))
 
 	c.applySaved(harness.File(t, local.Replace(saved))).Want(0, "1 created", "2 updated")
 	c.wantLabels("k=new theirs=x")

@@ -4,7 +4,6 @@ package concurrency
 
 import (
 	"encoding/json"
-	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
@@ -122,11 +121,6 @@ func (c cloud) onRequest(matches func(harness.Request) bool, answer func(w http.
 	})
 }
 
-func refuse(w http.ResponseWriter, code int, status, reason, message string) {
-	w.WriteHeader(code)
-	fmt.Fprintf(w, `{"error": {"code": %d, "status": %q, "message": %q, "errors": [{"reason": %q}]}}`, code, status, message, reason)
-}
-
 func (c cloud) recordFile(manager string) string {
 	return filepath.Join(c.State, "emulator-records", "demo-project", "us-central1-a", "prod", manager+".json")
 }
@@ -160,20 +154,13 @@ func read(t *testing.T, path string) string {
 func files(t *testing.T, dir string) map[string]string {
 	t.Helper()
 	found := map[string]string{}
-	must(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	harness.Check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			found[path] = read(t, path)
 		}
 		return err
 	}))
 	return found
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func same[T any](t *testing.T, what string, got, want T) {
@@ -187,7 +174,7 @@ func same[T any](t *testing.T, what string, got, want T) {
 func together(t *testing.T, processes ...*harness.Process) []harness.Result {
 	t.Helper()
 	for _, p := range processes {
-		must(t, p.Start())
+		harness.Check(t, p.Start())
 	}
 	results := make([]harness.Result, len(processes))
 	for i, p := range processes {

@@ -20,7 +20,7 @@ func TestADryRunWritesNothingToTheStore(t *testing.T) {
 	c := start(t)
 	c.save(labelled("team", "k: x"))
 	entries, err := os.ReadDir(c.State)
-	must(t, err)
+	harness.Check(t, err)
 	same(t, "entries of a new store", len(entries), 0)
 
 	c.Apply(labelled("team", "k: x"))
@@ -41,7 +41,7 @@ func TestARecordThatCannotBeReadStopsTheRunAndStays(t *testing.T) {
 			c := start(t, labelled("team", "k: x"))
 			file := c.recordFile("team")
 			spoilt := spoil(read(t, file))
-			must(t, os.WriteFile(file, []byte(spoilt), 0o600))
+			harness.Check(t, os.WriteFile(file, []byte(spoilt), 0o600))
 			c.Update(labelled("team", "j: x"), "--yes").Want(1, file, name)
 			c.Update(labelled("other", "k: z"), "--yes").Want(1, file) // It may claim the value.
 			c.Run("delete", "cluster", "-f", harness.File(t, labelled("team", "")), "--yes").Want(1, file)
@@ -87,7 +87,7 @@ func TestSecretsReachNoPlanRecordOrLog(t *testing.T) {
 func TestManagersShareAStoreInABucket(t *testing.T) {
 	c := start(t)
 	storage, err := fakestorage.NewServerWithOptions(fakestorage.Options{NoListener: true})
-	must(t, err)
+	harness.Check(t, err)
 	storage.CreateBucketWithOpts(fakestorage.CreateBucketOpts{Name: "team-state"})
 	var mu sync.Mutex // The service checks a precondition and writes in one step.
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -113,6 +113,6 @@ func TestManagersShareAStoreInABucket(t *testing.T) {
 	harness.Command(t, env, "update", "cluster", "prod", "--manager", "other", "--detailed-exitcode").Finish().Want(0, "No changes")
 	for _, manager := range []string{"team", "other"} {
 		_, err := storage.GetObject("team-state", fmt.Sprintf("gkeup/emulator-records/demo-project/us-central1-a/prod/%s.json", manager))
-		must(t, err)
+		harness.Check(t, err)
 	}
 }

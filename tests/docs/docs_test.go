@@ -27,15 +27,8 @@ var (
 	elsewhere = regexp.MustCompile(`gs://|--endpoint`)
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func pages() []string {
-	return append(must(filepath.Glob(filepath.Join(harness.Root(), "docs", "*.md"))), filepath.Join(harness.Root(), "README.md"))
+	return append(harness.Must(filepath.Glob(filepath.Join(harness.Root(), "docs", "*.md"))), filepath.Join(harness.Root(), "README.md"))
 }
 
 // reader follows the manual in a folder of its own, which starts with the files that the manual takes for granted.
@@ -48,12 +41,12 @@ type reader struct {
 func newReader(t *testing.T) *reader {
 	t.Parallel()
 	r := &reader{Cloud: harness.NewCloud(t, sandbox.Options{}), t: t, dir: t.TempDir()}
-	prod := must(manifest.Edit("prod.yaml", must(models.Render("minimal", "prod", "demo-project", "us-central1")),
+	prod := harness.Must(manifest.Edit("prod.yaml", harness.Must(models.Render("minimal", "prod", "demo-project", "us-central1")),
 		"metadata.labels.env=prod", "cluster.controlPlaneEndpointsConfig.dnsEndpointConfig.allowExternalTraffic=true"))
 	for _, name := range []string{"cluster.yaml", "prod.yaml", "clusters/prod.yaml"} {
 		r.write(name, string(prod))
 	}
-	r.write("dev.yaml", string(must(models.Render("minimal", "dev", "demo-project", "us-central1"))))
+	r.write("dev.yaml", string(harness.Must(models.Render("minimal", "dev", "demo-project", "us-central1"))))
 	return r
 }
 
@@ -92,7 +85,7 @@ func (r *reader) shell(block string) {
 func (r *reader) serve(line string) {
 	p := harness.Command(r.t, nil, append(strings.Fields(line)[1:], "--listen", "127.0.0.1:0")...)
 	p.Dir, p.Stdout = r.dir, nil
-	stdout := must(p.StdoutPipe())
+	stdout := harness.Must(p.StdoutPipe())
 	if err := p.Start(); err != nil {
 		r.t.Fatal(err)
 	}
@@ -125,7 +118,7 @@ func TestCommandsAndManifestsOfEachPage(t *testing.T) {
 	for _, page := range pages() {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			r := newReader(t)
-			for _, block := range codeBlock.FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
+			for _, block := range codeBlock.FindAllStringSubmatch(string(harness.Must(os.ReadFile(page))), -1) {
 				switch block[1] {
 				case "sh":
 					r.shell(block[2])
@@ -138,7 +131,7 @@ func TestCommandsAndManifestsOfEachPage(t *testing.T) {
 }
 
 func TestExamplesOfEachCommand(t *testing.T) {
-	text := string(must(os.ReadFile(filepath.Join(harness.Root(), "docs", "commands.md"))))
+	text := string(harness.Must(os.ReadFile(filepath.Join(harness.Root(), "docs", "commands.md"))))
 	for _, section := range strings.Split(text, "\n## gkeup ")[1:] {
 		command, _, _ := strings.Cut(section, "\n")
 		t.Run(command, func(t *testing.T) {
@@ -158,7 +151,7 @@ func TestExamplesOfEachCommand(t *testing.T) {
 func TestLinksLeadSomewhere(t *testing.T) {
 	punctuation := regexp.MustCompile(`[^\w -]`)
 	for _, page := range pages() {
-		for _, match := range link.FindAllStringSubmatch(codeBlock.ReplaceAllString(string(must(os.ReadFile(page))), ""), -1) {
+		for _, match := range link.FindAllStringSubmatch(codeBlock.ReplaceAllString(string(harness.Must(os.ReadFile(page))), ""), -1) {
 			target := page
 			if match[1] != "" {
 				target = filepath.Join(filepath.Dir(page), match[1])

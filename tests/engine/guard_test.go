@@ -170,8 +170,7 @@ func TestLifecycles(t *testing.T) {
 					forward(w)
 					return
 				}
-				w.WriteHeader(http.StatusForbidden)
-				_, _ = w.Write([]byte(`{"error": {"code": 403, "message": "Required 'compute.httpHealthChecks.get' permission", "errors": [{"reason": "forbidden"}]}}`))
+				harness.Refuse(w, http.StatusForbidden, "", "forbidden", "Required 'compute.httpHealthChecks.get' permission")
 			})
 			value, _, _ := strings.Cut(lifecycle, ",")
 			manifest := strings.Replace(base, "port: 80", "port: 8080, lifecycle: "+value, 1)

@@ -17,20 +17,13 @@ import (
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func tasksOf(t *testing.T, text string) map[string]fi.CloudupTask {
-	return must(cloudup.Tasks(must(manifest.Parse(t.Context(), "cluster.yaml", []byte(text)))[0]))
+	return harness.Must(cloudup.Tasks(harness.Must(manifest.Parse(t.Context(), "cluster.yaml", []byte(text)))[0]))
 }
 
 // underKops runs tasks with kops's own executor, which gets one try at each.
 func underKops(t *testing.T, cloud *gke.Cloud, target fi.CloudupTarget, tasks map[string]fi.CloudupTask) error {
-	c := must(fi.NewCloudupContext(t.Context(), fi.DeletionProcessingModeIgnore, target, nil, cloud, nil, nil, nil, tasks))
+	c := harness.Must(fi.NewCloudupContext(t.Context(), fi.DeletionProcessingModeIgnore, target, nil, cloud, nil, nil, nil, tasks))
 	if err := c.RunTasks(fi.RunTasksOptions{MaxTaskDuration: time.Nanosecond}); err != nil {
 		return err
 	}
@@ -49,14 +42,14 @@ func dryRun(t *testing.T, cloud *gke.Cloud, text string) string {
 func kopsCloud(t *testing.T) (*harness.Cloud, *gke.Cloud) {
 	t.Parallel()
 	server := harness.NewCloud(t, sandbox.Options{})
-	return server, must(gke.NewCloud(t.Context(), gke.CloudOptions{Endpoint: server.URL}))
+	return server, harness.Must(gke.NewCloud(t.Context(), gke.CloudOptions{Endpoint: server.URL}))
 }
 
 func TestModelsConvergeUnderKops(t *testing.T) {
 	for _, name := range models.Names() {
 		t.Run(name, func(t *testing.T) {
 			server, cloud := kopsCloud(t)
-			text := string(must(models.Read(name)))
+			text := string(harness.Must(models.Read(name)))
 			report := dryRun(t, cloud, text)
 			for key := range tasksOf(t, text) {
 				if !strings.HasPrefix(report, "Will create resources:") || !strings.Contains(report, "  "+key+"\n") {

@@ -25,7 +25,7 @@ func TestExampleInAnotherModule(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	write(filepath.Join(module, "main.go"), must(os.ReadFile(filepath.Join(harness.Root(), "docs/example/main.go"))))
+	write(filepath.Join(module, "main.go"), harness.Must(os.ReadFile(filepath.Join(harness.Root(), "docs/example/main.go"))))
 	for _, args := range [][]string{{"mod", "init", "example.test/inventory"}, {"work", "init", ".", harness.Root()}, {"build", "-ldflags=-s -w", "."}} {
 		if out, err := run("go", args...); err != nil {
 			t.Fatalf("go %s: %v\n%s", args, err, out)

@@ -69,7 +69,7 @@ func TestManyComputeResourcesShareAList(t *testing.T) {
 func TestAllReadsOfAPlanOverlap(t *testing.T) {
 	t.Parallel()
 	cloud := harness.NewCloud(t, sandbox.Options{})
-	manifest := string(must(models.Read("private")))
+	manifest := string(harness.Must(models.Read("private")))
 	cloud.Apply(manifest)
 	var arrived sync.WaitGroup
 	arrived.Add(6) // The cluster, network, subnetwork, router, account and policy.

@@ -87,7 +87,7 @@ func (c cloud) stall(manifest string) {
 	c.t.Helper()
 	c.Intercept(func(w http.ResponseWriter, r harness.Request, forward func(http.ResponseWriter)) {
 		if r.Write() && r.Path == poolPath("web") {
-			http.Error(w, `{"error": {"code": 400, "status": "INVALID_ARGUMENT", "message": "not now"}}`, http.StatusBadRequest)
+			harness.Refuse(w, http.StatusBadRequest, "INVALID_ARGUMENT", "", "not now")
 			return
 		}
 		forward(w)

@@ -39,7 +39,7 @@ func TestTheEntriesThatGKESandboxReserves(t *testing.T) {
 
 	c.Intercept(func(w http.ResponseWriter, r harness.Request, forward func(http.ResponseWriter)) {
 		if strings.Contains(r.String(), key) {
-			http.Error(w, `{"error": {"code": 400, "status": "INVALID_ARGUMENT", "message": "Node labels with key \"`+key+`\" are managed by GKE"}}`, http.StatusBadRequest)
+			harness.Refuse(w, http.StatusBadRequest, "INVALID_ARGUMENT", "", `Node labels with key "`+key+`" are managed by GKE`)
 			return
 		}
 		forward(w)

@@ -42,6 +42,12 @@ func (r Request) String() string { return fmt.Sprintf("%s %s %s", r.Method, r.Pa
 // Hook sees each request first. It calls forward to let the sandbox answer, or answers itself.
 type Hook func(w http.ResponseWriter, r Request, forward func(http.ResponseWriter))
 
+// Refuse answers with an error of Google's. GKE and IAM give a status, Compute a reason; either may be empty.
+func Refuse(w http.ResponseWriter, code int, status, reason, message string) {
+	w.WriteHeader(code)
+	fmt.Fprintf(w, `{"error": {"code": %d, "status": %q, "message": %q, "errors": [{"reason": %q}]}}`, code, status, message, reason)
+}
+
 // Cloud is a sandbox on loopback, with a state store beside it.
 type Cloud struct {
 	URL, State string

@@ -200,7 +200,7 @@ func (c cloud) entries(resource, list, field string) (values []string) {
 func (c cloud) refuse(suffix string) {
 	c.Intercept(func(w http.ResponseWriter, r harness.Request, forward func(http.ResponseWriter)) {
 		if r.Write() && strings.HasSuffix(r.Path, suffix) {
-			http.Error(w, `{"error": {"code": 400, "message": "An organization policy forbids it.", "status": "INVALID_ARGUMENT"}}`, http.StatusBadRequest)
+			harness.Refuse(w, http.StatusBadRequest, "INVALID_ARGUMENT", "", "An organization policy forbids it.")
 			return
 		}
 		forward(w)

@@ -18,6 +18,7 @@ import (
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/tfwriter"
 	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/tests/harness"
 	"github.com/gkeup/gkeup/tests/peers/peertools"
 )
 
@@ -121,7 +122,7 @@ func longestEnum(f *schema.Field) int {
 func newSamples(t *testing.T) *samples {
 	s := &samples{map[string][]string{}, tfwriter.NewModule(tfwriter.Options{SkipUnsupported: true})}
 	add := func(kind, id string, settings tree.Tree) {
-		must(t, s.module.Add(tfwriter.Resource{Kind: kind, ID: id, Managed: true, Settings: settings}))
+		harness.Check(t, s.module.Add(tfwriter.Resource{Kind: kind, ID: id, Managed: true, Settings: settings}))
 	}
 	for kind, collection := range collections {
 		for n := range longestEnum(schema.Of(kind)) {
@@ -171,18 +172,18 @@ func TestEveryField(t *testing.T) {
 	w := newWorkspace(t, peertools.Terraform, "")
 	s := newSamples(t)
 	_, warnings, err := s.module.Write(t.Context(), w.dir)
-	must(t, err)
+	harness.Check(t, err)
 	w.init()
 	module := w.module()
 	provider, err := peertools.ReadProvider(t.Context())
-	must(t, err)
+	harness.Check(t, err)
 
 	t.Run("the table is the provider's", func(t *testing.T) {
 		const file = "../../internal/tfwriter/provider.txt"
 		have, err := os.ReadFile(file)
-		must(t, err)
+		harness.Check(t, err)
 		want, err := provider.Table(regexp.MustCompile(`(?m)^google_\w+`).FindAllString(string(have), -1))
-		must(t, err)
+		harness.Check(t, err)
 		if string(have) != string(want) {
 			t.Errorf("%s is stale; run go run ./hack/gen-terraform internal/tfwriter/provider.txt", file)
 		}
@@ -190,16 +191,16 @@ func TestEveryField(t *testing.T) {
 
 	t.Run("the provider takes every name, type and enum value", func(t *testing.T) {
 		// Terraform parses the whole file again for each diagnostic, so give it small ones.
-		must(t, os.Remove(filepath.Join(w.dir, "gkeup.tf")))
+		harness.Check(t, os.Remove(filepath.Join(w.dir, "gkeup.tf")))
 		for i, part := range strings.SplitAfter(module, "\n}\n") {
-			must(t, os.WriteFile(filepath.Join(w.dir, fmt.Sprint(i, ".tf")), []byte(part), 0o644))
+			harness.Check(t, os.WriteFile(filepath.Join(w.dir, fmt.Sprint(i, ".tf")), []byte(part), 0o644))
 		}
 		// Samples are not valid as a whole: "text" is no duration, and some blocks exclude each other.
 		out, _ := w.peer.Run(t.Context(), w.dir, "validate", "-json")
 		var report struct {
 			Diagnostics []struct{ Severity, Summary, Detail string }
 		}
-		must(t, json.Unmarshal(out, &report))
+		harness.Check(t, json.Unmarshal(out, &report))
 		mistake := regexp.MustCompile(`^(Unsupported|Incorrect attribute|Missing required|Too many|Insufficient|Reference to|Invalid expression|Value for unconfigurable)|to be one of`)
 		mistakes := map[string]bool{}
 		for _, d := range report.Diagnostics {
@@ -288,10 +289,10 @@ func table(heading string, paths []string) string {
 func checkManual(t *testing.T, want string) {
 	const file, marker = "../../docs/terraform.md", "<!-- The rest is generated: GKEUP_UPDATE=1 go test ./tests/peers -run TestEveryField -->\n\n"
 	manual, err := os.ReadFile(file)
-	must(t, err)
+	harness.Check(t, err)
 	prose, have, _ := strings.Cut(string(manual), marker)
 	if os.Getenv("GKEUP_UPDATE") == "1" {
-		must(t, os.WriteFile(file, []byte(prose+marker+want), 0o644))
+		harness.Check(t, os.WriteFile(file, []byte(prose+marker+want), 0o644))
 	} else if have != want {
 		t.Errorf("%s is stale; run this test with GKEUP_UPDATE=1. It should end with:\n%s", file, want)
 	}

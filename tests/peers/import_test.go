@@ -14,6 +14,7 @@ import (
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/tfwriter"
 	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/tests/harness"
 	"github.com/gkeup/gkeup/tests/peers/peertools"
 )
 
@@ -41,8 +42,8 @@ func TestImportOfRecordedResources(t *testing.T) {
 			Updates    []struct{ Read tree.Tree }
 		}
 		data, err := os.ReadFile(file)
-		must(t, err)
-		must(t, json.Unmarshal(data, &recording))
+		harness.Check(t, err)
+		harness.Check(t, json.Unmarshal(data, &recording))
 		reads := []tree.Tree{recording.Read}
 		for _, update := range recording.Updates {
 			reads = append(reads, update.Read)
@@ -52,7 +53,7 @@ func TestImportOfRecordedResources(t *testing.T) {
 			project := fmt.Sprintf("p%d-%s", i, strings.TrimSuffix(filepath.Base(file), ".json"))
 			id := strings.Replace(recording.Path, "demo-project", project, 1)
 			data, _ := json.Marshal(live)
-			must(t, json.Unmarshal([]byte(strings.ReplaceAll(string(data), "demo-project", project)), &live))
+			harness.Check(t, json.Unmarshal([]byte(strings.ReplaceAll(string(data), "demo-project", project)), &live))
 			switch {
 			case live == nil || i > 0 && i < len(reads)-1: // The first and the last read have most to show.
 			case recording.Kind == schema.Cluster:
@@ -109,7 +110,7 @@ func TestImportLeavesAloneWhatTheProviderCannotSay(t *testing.T) {
 		"maintenancePolicy": {"window": {"maintenanceExclusions": {"sale": {"startTime": "2030-01-01T00:00:00Z", "endTime": "2030-01-02T00:00:00Z"}}}}`,
 		`"upgradeSettings": {"strategy": "SHORT_LIVED"}, "config": {"spot": true, "reservationAffinity": {"consumeReservationType": "ANY_RESERVATION_THEN_FAIL"}}`,
 	} {
-		must(t, json.Unmarshal([]byte(`{"name": "odd", "status": "RUNNING", `+live+"}"), &resources[i].Live))
+		harness.Check(t, json.Unmarshal([]byte(`{"name": "odd", "status": "RUNNING", `+live+"}"), &resources[i].Live))
 	}
 	adoptUnchanged(t, resources)
 }
@@ -119,7 +120,7 @@ func adoptUnchanged(t *testing.T, resources []tfwriter.Resource) {
 	module := tfwriter.NewModule(tfwriter.Options{Import: true, SkipUnsupported: true})
 	served := map[string]tree.Tree{}
 	for _, r := range resources {
-		must(t, module.Add(r))
+		harness.Check(t, module.Add(r))
 		served[r.ID] = r.Live
 		switch pools, cluster := path.Dir(r.ID), path.Dir(path.Dir(r.ID)); {
 		case r.Kind == schema.Cluster:
@@ -143,7 +144,7 @@ func adoptUnchanged(t *testing.T, resources []tfwriter.Resource) {
 
 	w := newWorkspace(t, peertools.Terraform, server.URL)
 	_, _, err := module.Write(t.Context(), w.dir)
-	must(t, err)
+	harness.Check(t, err)
 	w.init()
 	// These live in Terraform's state alone, and an import leaves them unset.
 	for address, difference := range w.differences("deletion_protection", "min_master_version", "resource_labels", "labels", "terraform_labels") {

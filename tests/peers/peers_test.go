@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/tests/harness"
 	"github.com/gkeup/gkeup/tests/peers/peertools"
 )
 
@@ -23,14 +24,7 @@ func need(t *testing.T, err error) {
 	if errors.Is(err, peertools.ErrNotInstalled) && os.Getenv("CI") != "true" {
 		t.Skip(err)
 	}
-	must(t, err)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	harness.Check(t, err)
 }
 
 // workspace is one tool and the folder that it runs in.
@@ -51,7 +45,7 @@ func newWorkspace(t *testing.T, tool peertools.Tool, endpoint string) *workspace
 func (w *workspace) run(args ...string) []byte {
 	w.t.Helper()
 	out, err := w.peer.Run(w.t.Context(), w.dir, args...)
-	must(w.t, err)
+	harness.Check(w.t, err)
 	return out
 }
 
@@ -60,14 +54,14 @@ func (w *workspace) init() {
 	w.t.Helper()
 	w.run("fmt", "-check", "-diff")
 	// The provider would wait ten seconds between polls.
-	must(w.t, os.WriteFile(filepath.Join(w.dir, "override.tf"), []byte("provider \"google\" {\n  poll_interval = \"50ms\"\n}\n"), 0o644))
+	harness.Check(w.t, os.WriteFile(filepath.Join(w.dir, "override.tf"), []byte("provider \"google\" {\n  poll_interval = \"50ms\"\n}\n"), 0o644))
 	w.run("init", "-no-color")
 }
 
 func (w *workspace) module() string {
 	w.t.Helper()
 	text, err := os.ReadFile(filepath.Join(w.dir, "gkeup.tf"))
-	must(w.t, err)
+	harness.Check(w.t, err)
 	return string(text)
 }
 
@@ -84,7 +78,7 @@ func (w *workspace) differences(except ...string) map[string]string {
 			}
 		} `json:"resource_changes"`
 	}
-	must(w.t, json.Unmarshal(w.run("show", "-json", "plan"), &plan))
+	harness.Check(w.t, json.Unmarshal(w.run("show", "-json", "plan"), &plan))
 	found := map[string]string{}
 	for _, c := range plan.Changes {
 		for _, name := range except {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gkeup/gkeup/models"
 	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/tests/harness"
 	"github.com/gkeup/gkeup/tests/peers/peertools"
 )
 
@@ -19,13 +20,13 @@ func (w *workspace) plansEmpty() { w.t.Helper(); w.run("plan", "-detailed-exitco
 
 func model(t *testing.T, name string) string {
 	text, err := models.Read(name)
-	must(t, err)
+	harness.Check(t, err)
 	return string(text)
 }
 
 func testdata(t *testing.T, name string) string {
 	text, err := os.ReadFile(filepath.Join("testdata", name+".yaml"))
-	must(t, err)
+	harness.Check(t, err)
 	return string(text)
 }
 
