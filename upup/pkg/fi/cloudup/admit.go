@@ -8,7 +8,6 @@ import (
 
 	"k8s.io/kops/upup/pkg/fi"
 
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -177,30 +176,4 @@ func (c *applying) recheck(ctx context.Context, outlooks []outlook) error {
 		fail(c.out.Resources[i], err)
 	}
 	return nil
-}
-
-// spare calls off the removals that the records no longer allow. It runs when
-// the resource's turn has come, on records that are read then.
-func (c *applying) spare(ctx context.Context, r *plan.Resource) (err error) {
-	book := c.book(ctx)
-	switch {
-	case r.Action == plan.Replace:
-		// An update is vetted before each write, but a replacement takes its changes along whole.
-		r.Changes, err = reconcile.Vet(book, r, r.Observed, r.Changes, c.options.OnConflict)
-		return err
-	case r.Action != plan.Delete || cloudapi.Attachment(r.Kind) || r.Kind == schema.Cluster: // The cluster goes by name.
-		return nil
-	}
-	held, err := book.Held(r.ID)
-	if err != nil {
-		return err
-	}
-	who, err := book.Declarer(r.Kind, r.ID)
-	switch {
-	case who != "":
-		r.Action, r.Steps, r.Warnings = plan.None, nil, append(r.Warnings, "kept: "+reconcile.DeclaredBy(who))
-	case held == nil:
-		r.Action, r.Steps, r.Warnings = plan.None, nil, append(r.Warnings, "not deleted: this manager's record no longer holds it")
-	}
-	return err
 }

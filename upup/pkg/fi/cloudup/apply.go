@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/gkeup/gkeup/internal/dag"
@@ -39,6 +40,8 @@ type run struct {
 	gates   reconcile.Gates
 	// forecast is the store with the manifests that go ahead in place of their records.
 	forecast *forecast
+	// relier is the forecast's, read when the first leftover's turn comes.
+	relier func(id string) (string, error)
 }
 
 // applying is the apply of one cluster.
@@ -62,13 +65,20 @@ type applying struct {
 
 // Apply carries out a plan, and writes into it what became of each resource.
 // Each cluster runs to its own end. If ctx ends, operations that have started
-// go on in the cloud, and a new plan picks them up.
+// go on in the cloud, and a new plan picks them up. A plan is applied once.
 //
 // The error is for what stops the whole run; for the rest, see the plan's Outcome.
 func (e *Engine) Apply(ctx context.Context, p *plan.Plan, o ApplyOptions) error {
 	if p.Endpoint != e.endpoint {
 		return fmt.Errorf("the plan was made for %s, not for %s; apply it there, or plan again",
 			cmp.Or(p.Endpoint, "Google Cloud"), cmp.Or(e.endpoint, "Google Cloud"))
+	}
+	// Its observations are spent: against them, a later rollback would pass for work still to do.
+	if slices.ContainsFunc(p.Clusters, func(c *plan.Cluster) bool { return c.Applied }) {
+		return errors.New("the plan has been applied, in whole or in part; plan again")
+	}
+	if err := checkPolicy(o.OnConflict); err != nil {
+		return err
 	}
 	client, err := e.client(ctx)
 	if err != nil {
@@ -80,6 +90,7 @@ func (e *Engine) Apply(ctx context.Context, p *plan.Plan, o ApplyOptions) error 
 	}
 	shared := &run{engine: e, options: o, api: cloudapi.New(client), store: store, updater: state.NewUpdater(store), forecast: newForecast(store)}
 	clusters := shared.begin(ctx, p)
+	shared.relier = shared.forecast.reliers(ctx)
 	nodes, owners := schedule(clusters)
 	results, err := dag.Run(ctx, nodes, e.options.Parallelism)
 	for i, result := range results {

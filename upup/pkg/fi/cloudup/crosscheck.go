@@ -80,13 +80,21 @@ func (c *planning) checkReferences(ctx context.Context) {
 	}
 }
 
+
+
 // users returns what uses a resource. If they cannot all be read, the plan says so.
 func users(ctx context.Context, api *cloudapi.API, c *plan.Cluster, r *plan.Resource) []string {
 	ids, err := api.Users(ctx, cloudapi.Ref{Kind: r.Kind, ID: r.ID}, r.Observed, cloudapi.ClusterID(c.Project, c.Location, c.Name))
-	if err != nil {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("what still uses it is not fully known: %v", err))
+	if warning := fmt.Sprintf("what still uses it is not fully known: %v", err); err != nil && !slices.Contains(r.Warnings, warning) {
+		r.Warnings = append(r.Warnings, warning)
 	}
 	return ids
+}
+
+// accountInUse is the refusal to delete an account that nodes run as. IAM refuses no deletion, so there is no other check.
+func accountInUse(users []string) error {
+	return fmt.Errorf("refused: nodes still run as this account: %s; give them another, or keep it by declaring it with the lifecycle ExistsAndValidates",
+		strings.Join(users, ", "))
 }
 
 // checkReplacements refuses to replace what others depend on.
@@ -179,8 +187,8 @@ func checkDeletions(ctx context.Context, api *cloudapi.API, p *plan.Plan) {
 		case len(staying) == 0:
 		case r.Kind == schema.Router:
 			r.Warnings = append(r.Warnings, "the private nodes of these lose its NAT: "+list)
-		case r.Kind == schema.ServiceAccount: // IAM refuses no deletion, so this is the only check.
-			r.Error = fmt.Sprintf("refused: nodes still run as this account: %s; give them another, or keep it by declaring it with the lifecycle ExistsAndValidates", list)
+		case r.Kind == schema.ServiceAccount:
+			r.Error = accountInUse(staying).Error()
 		default:
 			r.Warnings = append(r.Warnings, "blocked while these use it, and gkeup will not delete them: "+list)
 		}

@@ -45,6 +45,9 @@ type PlanOptions struct {
 // The error is for what stops the whole run. What concerns one cluster or
 // resource is in the plan: see its Outcome.
 func (e *Engine) Plan(ctx context.Context, docs []*manifest.Document, o PlanOptions) (*plan.Plan, error) {
+	if err := checkPolicy(o.OnConflict); err != nil {
+		return nil, err
+	}
 	policy := reconcile.Policy{OnConflict: o.OnConflict, ReplaceBroken: o.ReplaceBroken}
 	if o.Prune {
 		policy.Leftovers = reconcile.Prune
@@ -55,9 +58,21 @@ func (e *Engine) Plan(ctx context.Context, docs []*manifest.Document, o PlanOpti
 	}
 	var all []*plan.Resource
 	for _, c := range p.Clusters {
+		if c.Error != "" {
+			return p, nil // What it holds is not known, and its error says why.
+		}
 		all = append(all, c.Resources...)
 	}
 	return p, selection(o.Only).check(all)
+}
+
+// checkPolicy refuses a misspelt policy, which would otherwise pass for Merge.
+func checkPolicy(policy plan.OnConflict) error {
+	switch policy {
+	case "", plan.Merge, plan.Fail, plan.Overwrite:
+		return nil
+	}
+	return fmt.Errorf("OnConflict is %q; use %s, %s or %s", policy, plan.Merge, plan.Fail, plan.Overwrite)
 }
 
 // planning is the planning of one cluster.

@@ -75,8 +75,27 @@ func schedule(clusters []*applying) (nodes []dag.Node, owners []owner) {
 				}
 			}
 		}
+		if account := o.cluster.doomedAccount(o.resource); account != nil {
+			nodes[user].After = append(nodes[user].After, runningAs(account.ID, owners)...)
+		}
 	}
 	return nodes, owners
+}
+
+// runningAs returns the work on clusters and pools, of any manifest of the run, that have or get an account.
+// Only once it is done can the cloud tell whether the account is still needed.
+func runningAs(account string, owners []owner) (nodes []int) {
+	for i, o := range owners {
+		r := o.resource
+		if r == nil || !r.HasWork() || !cloudapi.InCluster(r.Kind) {
+			continue
+		}
+		if cloudapi.Mentions(r.Observed, account) ||
+			slices.ContainsFunc(r.Changes, func(change plan.Change) bool { return cloudapi.Mentions(change.After, account) }) {
+			nodes = append(nodes, i)
+		}
+	}
+	return nodes
 }
 
 // prerequisites returns the IDs that a task waits for. What the pools need holds up a cluster only at its creation.
