@@ -97,6 +97,12 @@ func Mentions(err error, text string) bool {
 	return ok && e.Class == Permanent && strings.Contains(e.Message, text)
 }
 
+// Collides reports whether the service refused a creation because something of that name exists.
+func Collides(err error, name string) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Class == AlreadyExists && strings.Contains(e.Message, name)
+}
+
 func (c Call) fail(class Class, cause error) *Error {
 	return &Error{Method: c.Method, Name: c.Name, Class: class, Message: oneLine(cause.Error()), cause: cause}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -168,12 +169,19 @@ func (c *convergence) next(ctx context.Context) (route.Request, error) {
 }
 
 func (c *convergence) afterCreate(ctx context.Context, request route.Request, op *gcp.Operation, err error) error {
+	name, _, _ := strings.Cut(path.Base(c.job.ID), "@")
 	switch class := gcp.Classify(err); {
 	case err == nil:
 		c.origin = confirmed
 		c.created(op.TargetID)
-	case class == gcp.AlreadyExists:
+	case gcp.Collides(err, name):
 		c.taken = true
+	case class == gcp.AlreadyExists:
+		// What exists may be a part, such as a pool's range, and no wait ends that. A read tells.
+		if readErr := c.read(ctx); readErr != nil || c.live != nil {
+			return readErr
+		}
+		return err
 	default:
 		if err := c.sitOut(ctx, request, err); err != nil {
 			return err
