@@ -81,20 +81,20 @@ func terminal(w io.Writer) (fd int, ok bool) {
 	return int(f.Fd()), term.IsTerminal(int(f.Fd())) && enableEscapes(f)
 }
 
-// Colored reports whether what is written to w should have colour.
-func Colored(w io.Writer) bool {
+// wantsColor reports whether what is written to w should have colour.
+func wantsColor(w io.Writer) bool {
 	_, ok := terminal(w)
 	return ok && os.Getenv("NO_COLOR") == ""
 }
 
 // Error writes an error, which may have several lines.
 func Error(w io.Writer, err error) error {
-	return writeLines(w, sentence(0, red, "Error: ", err.Error()), Colored(w))
+	return writeLines(w, sentence(0, red, "Error: ", err.Error()), wantsColor(w))
 }
 
 // Warning writes a warning, which may have several lines.
 func Warning(w io.Writer, message string) error {
-	return writeLines(w, sentence(0, yellow, "Warning: ", message), Colored(w))
+	return writeLines(w, sentence(0, yellow, "Warning: ", message), wantsColor(w))
 }
 
 // Say writes one line of plain text.

@@ -48,7 +48,7 @@ type task struct {
 
 // NewProgress returns a Progress that writes to w. It writes nothing before the first event.
 func NewProgress(w io.Writer) *Progress {
-	p := &Progress{w: w, colored: Colored(w)}
+	p := &Progress{w: w, colored: wantsColor(w)}
 	if fd, ok := terminal(w); ok {
 		p.size = func() (int, int) {
 			columns, rows, err := term.GetSize(fd)

@@ -34,7 +34,7 @@ type statement struct {
 
 // NewText returns a Text that writes to w, in colour if that is a terminal.
 func NewText(w io.Writer, o Options) *Text {
-	return &Text{w: w, colored: Colored(w), options: o, said: map[statement]bool{}}
+	return &Text{w: w, colored: wantsColor(w), options: o, said: map[statement]bool{}}
 }
 
 // Plan writes what an apply would do.

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"sync"
 
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
@@ -33,10 +34,17 @@ type Job struct {
 	Included bool
 }
 
+// Shared is what the tasks of one run know of each other. The zero value is ready to use.
+type Shared struct {
+	gates gates
+	// begun holds the IDs of the resources whose creation may be this run's doing.
+	begun sync.Map
+}
+
 // Terms is what a run allows its tasks and learns from them.
 type Terms struct {
 	Client     *gcp.Client
-	Gates      *Gates
+	Shared     *Shared
 	OnConflict plan.OnConflict
 	Allow      []plan.Consent
 	// Saved confines the writes to what the plan lists, even for a resource that was read half-made.

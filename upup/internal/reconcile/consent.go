@@ -25,27 +25,33 @@ func Admit(r *plan.Resource, allow []plan.Consent) error {
 
 // harm says what a consent is needed for, by field.
 func harm(r *plan.Resource, consent plan.Consent) string {
-	var parts []string
 	switch consent {
 	case plan.Prune:
 		return "it left the manifest and would be removed"
 	case plan.AllowReplace:
-		for _, change := range r.Changes {
-			if change.ForcesReplace {
-				parts = append(parts, change.Path)
-			}
+		if fields := Forcing(r); fields != "" {
+			return fields + " can be set only at creation, so it would be replaced"
 		}
-		if parts == nil {
-			return "it would be replaced"
-		}
-		return strings.Join(parts, ", ") + " can be set only at creation, so it would be replaced"
+		return "it would be replaced"
 	}
+	var parts []string
 	for _, step := range r.Steps {
 		if route.Needs(step) == consent {
 			parts = append(parts, describeStep(step))
 		}
 	}
 	return strings.Join(parts, ", and ")
+}
+
+// Forcing lists the fields that make a plan replace its resource.
+func Forcing(r *plan.Resource) string {
+	var paths []string
+	for _, change := range r.Changes {
+		if change.ForcesReplace {
+			paths = append(paths, change.Path)
+		}
+	}
+	return strings.Join(paths, ", ")
 }
 
 func describeStep(step plan.Step) string {

@@ -14,14 +14,9 @@ import (
 // operationQuota is how many operations GKE runs at once on the pools of one cluster.
 const operationQuota = 5
 
-// Gates keeps the tasks of one run from sending writes that the service would
-// refuse because of each other. Against other runs, the service's refusals do
-// that job. The zero value is ready to use.
-type Gates struct {
-	byTarget sync.Map
-	// begun holds the IDs of the resources whose creation may be this run's doing.
-	begun sync.Map
-}
+// gates keeps the tasks of one run from sending writes that the service would
+// refuse because of each other. Against other runs, the service's refusals do that job.
+type gates struct{ byTarget sync.Map }
 
 // turn is a task's place at a gate. The zero value holds none.
 type turn struct {
@@ -31,12 +26,12 @@ type turn struct {
 
 // take holds the place that a call needs, and reports whether it had to wait
 // for it. A cluster-level operation runs alone, as does a write to any other resource.
-func (t *turn) take(ctx context.Context, gates *Gates, call gcp.Call, waiting func()) (waited bool, err error) {
+func (t *turn) take(ctx context.Context, all *gates, call gcp.Call, waiting func()) (waited bool, err error) {
 	target, weight := call.Name, int64(operationQuota)
 	if strings.HasPrefix(call.Method, "nodePools.") {
 		target, weight = cloudapi.ClusterOf(call.Name), 1
 	}
-	stored, _ := gates.byTarget.LoadOrStore(target, semaphore.NewWeighted(operationQuota))
+	stored, _ := all.byTarget.LoadOrStore(target, semaphore.NewWeighted(operationQuota))
 	want := turn{gate: stored.(*semaphore.Weighted), weight: weight}
 	if *t == want {
 		return false, nil

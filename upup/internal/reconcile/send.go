@@ -28,7 +28,7 @@ type sender struct {
 
 // queue waits until no other task of this run is in the way of a request.
 func (s *sender) queue(ctx context.Context, request route.Request) (waited bool, err error) {
-	return s.turn.take(ctx, s.terms.Gates, request.Call, func() {
+	return s.turn.take(ctx, &s.terms.Shared.gates, request.Call, func() {
 		s.emit(plan.Event{Type: plan.Waiting, Message: "waiting for this run's other operations"})
 	})
 }

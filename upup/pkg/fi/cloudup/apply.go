@@ -37,7 +37,7 @@ type run struct {
 	api     *cloudapi.API
 	store   state.Store
 	updater state.Updater
-	gates   reconcile.Gates
+	shared  reconcile.Shared
 	// forecast is the store with the manifests that go ahead in place of their records.
 	forecast *forecast
 	// relier is the forecast's, read when the first leftover's turn comes.
@@ -88,9 +88,9 @@ func (e *Engine) Apply(ctx context.Context, p *plan.Plan, o ApplyOptions) error 
 	if err != nil {
 		return err
 	}
-	shared := &run{engine: e, options: o, api: cloudapi.New(client), store: store, updater: state.NewUpdater(store), forecast: newForecast(store)}
-	clusters := shared.begin(ctx, p)
-	shared.relier = shared.forecast.reliers(ctx)
+	r := &run{engine: e, options: o, api: cloudapi.New(client), store: store, updater: state.NewUpdater(store), forecast: newForecast(store)}
+	clusters := r.begin(ctx, p)
+	r.relier = r.forecast.reliers(ctx)
 	nodes, owners := schedule(clusters)
 	results, err := dag.Run(ctx, nodes, e.options.Parallelism)
 	for i, result := range results {
@@ -140,7 +140,7 @@ func (c *applying) perform(ctx context.Context, i int) error {
 	err := c.spare(ctx, r)
 	if err == nil {
 		err = runTask(ctx, c.api, (*gke.APITarget)(reconcile.NewApplier(r, reconcile.Terms{
-			Client: c.api.Client(), Gates: &c.gates, OnConflict: c.options.OnConflict, Allow: c.options.Allow, Saved: c.options.Recheck,
+			Client: c.api.Client(), Shared: &c.shared, OnConflict: c.options.OnConflict, Allow: c.options.Allow, Saved: c.options.Recheck,
 			Emit: func(event plan.Event) { c.emit(r, event) }, Book: c.book, RequestPrefix: c.prefixes[r.ID],
 			Created: func(id, serverID string) {
 				if id == r.ID {

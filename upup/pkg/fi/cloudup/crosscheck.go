@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -15,12 +14,7 @@ import (
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 )
 
-func resourceOf(c *plan.Cluster, id string) *plan.Resource {
-	if i := slices.IndexFunc(c.Resources, func(r *plan.Resource) bool { return r.ID == id }); i >= 0 {
-		return c.Resources[i]
-	}
-	return nil
-}
+// This file holds the plans of a run's clusters against each other, and their deletions against the cloud.
 
 // noteCreators explains the errors of resources that lack what another manifest
 // of the run is about to create. Manifests do not wait for each other.
@@ -51,37 +45,6 @@ func noteCreators(p *plan.Plan, models []*gkemodel.Model) {
 	}
 }
 
-// checkReferences fails the resources that would be made to refer to something
-// that will not exist. A reference that is already in place costs no request.
-func (c *planning) checkReferences(ctx context.Context) {
-	written := slices.DeleteFunc(slices.Clone(c.model.Outside), func(reference gkemodel.Reference) bool {
-		r := resourceOf(c.out, reference.From)
-		if doomed := resourceOf(c.out, reference.ID); r != nil && doomed != nil && doomed.Action == plan.Delete {
-			doomed.Error = fmt.Sprintf("%s/%s still refers to it; declare it again or remove that reference", r.Kind, r.Name)
-		}
-		return r == nil || !slices.ContainsFunc(r.Changes, func(change plan.Change) bool {
-			return cloudapi.Mentions(change.After, reference.Value)
-		})
-	})
-	errs := each(ctx, len(written), 0, func(ctx context.Context, i int) error {
-		live, err := c.api.Get(ctx, written[i].Kind, written[i].ID)
-		switch {
-		case gcp.Classify(err) == gcp.Forbidden:
-			return nil // Using a resource takes another permission than reading it.
-		case err == nil && live == nil:
-			return c.model.Dangling(written[i])
-		}
-		return err
-	})
-	for i, err := range errs {
-		if r := resourceOf(c.out, written[i].From); err != nil {
-			r.Error = strings.TrimPrefix(r.Error+"\n"+err.Error(), "\n")
-		}
-	}
-}
-
-
-
 // users returns what uses a resource. If they cannot all be read, the plan says so.
 func users(ctx context.Context, api *cloudapi.API, c *plan.Cluster, r *plan.Resource) []string {
 	ids, err := api.Users(ctx, cloudapi.Ref{Kind: r.Kind, ID: r.ID}, r.Observed, cloudapi.ClusterID(c.Project, c.Location, c.Name))
@@ -95,59 +58,6 @@ func users(ctx context.Context, api *cloudapi.API, c *plan.Cluster, r *plan.Reso
 func accountInUse(users []string) error {
 	return fmt.Errorf("refused: nodes still run as this account: %s; give them another, or keep it by declaring it with the lifecycle ExistsAndValidates",
 		strings.Join(users, ", "))
-}
-
-// checkReplacements refuses to replace what others depend on.
-func (c *planning) checkReplacements(ctx context.Context) {
-	for _, r := range c.out.Resources {
-		if r.Action != plan.Replace || r.Kind == schema.NodePool {
-			continue
-		}
-		names := users(ctx, c.api, c.out, r)
-		for i, id := range names {
-			if user := resourceOf(c.out, id); user != nil {
-				names[i] = user.Kind + "/" + user.Name
-			}
-		}
-		names = append(names, c.dependents(r)...)
-		if slices.Sort(names); len(names) > 0 {
-			r.Error = fmt.Sprintf("%s can be set only at creation, and it cannot be replaced while these depend on it: %s; declare a new one under another name and move them to it",
-				strings.Join(forcing(r), ", "), strings.Join(slices.Compact(names), ", "))
-		}
-	}
-}
-
-// checkRanges refuses to take a secondary range from under the cluster. A subnetwork is
-// updated before any pool goes, so the service would refuse that on every run.
-func (c *planning) checkRanges(ctx context.Context) {
-	for _, r := range c.out.Resources {
-		if r.Kind != schema.Subnetwork || r.Action != plan.Update || r.Leftover {
-			continue
-		}
-		for _, change := range r.Changes {
-			old, _ := change.Before.(tree.Tree)
-			if old["rangeName"] == nil {
-				continue
-			}
-			cluster, _ := c.api.Get(ctx, schema.Cluster, c.model.Cluster.ID) // Without it, the service has the last word.
-			if names := rangeUsers(cluster, r.ID, tree.As[string](old, "rangeName")); names != nil {
-				r.Error = fmt.Sprintf("%s is in use by %s; keep it as it is until they are gone or use another, and change it in a later run",
-					change.Path, strings.Join(names, ", "))
-			}
-		}
-	}
-}
-
-func rangeUsers(cluster tree.Tree, subnetwork, name string) (names []string) {
-	if cloudapi.Mentions(cluster["networkConfig"], subnetwork) && cloudapi.Mentions(cluster["ipAllocationPolicy"], name) {
-		names = append(names, schema.Cluster+"/"+tree.As[string](cluster, "name"))
-	}
-	for _, pool := range tree.List[tree.Tree](cluster, "nodePools") {
-		if cloudapi.Mentions(pool["networkConfig"], subnetwork) && tree.As[string](pool, "networkConfig", "podRange") == name {
-			names = append(names, schema.NodePool+"/"+tree.As[string](pool, "name"))
-		}
-	}
-	return names
 }
 
 // deletion is a resource that a run deletes, in the plan that does so.
@@ -217,35 +127,4 @@ func leavesWithCluster(p *plan.Plan, id string) bool {
 		own := !strings.Contains(id, "/clusters/") && strings.HasPrefix(path.Base(id), "gke-"+c.Name[:min(len(c.Name), 20)]+"-")
 		return c.Delete && c.Error == "" && (own || cloudapi.ClusterOf(id) == cloudapi.ClusterID(c.Project, c.Location, c.Name))
 	})
-}
-
-// dependents returns the tasks that depend on a resource and exist already.
-func (c *planning) dependents(r *plan.Resource) []string {
-	var names []string
-	for _, task := range c.model.Tasks {
-		base := task.Base()
-		// A target pool's successor is created with the health check.
-		if base.Kind == schema.PoolHealthCheck && r.Kind == schema.TargetPool || gkemodel.Idle(task) || !slices.Contains(gkemodel.After(task), r.ID) {
-			continue
-		}
-		if dependent := resourceOf(c.out, base.ID); dependent == nil || dependent.Action != plan.Create {
-			names = append(names, base.String())
-		}
-	}
-	return names
-}
-
-func forcing(r *plan.Resource) []string {
-	var paths []string
-	for _, change := range r.Changes {
-		if change.ForcesReplace {
-			paths = append(paths, change.Path)
-		}
-	}
-	return paths
-}
-
-// touchesCluster reports whether a plan has the cluster or one of its pools in it.
-func touchesCluster(c *plan.Cluster) bool {
-	return slices.ContainsFunc(c.Resources, func(r *plan.Resource) bool { return cloudapi.InCluster(r.Kind) })
 }

@@ -1,7 +1,6 @@
 package cloudup
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,10 +12,8 @@ import (
 	"github.com/gkeup/gkeup/internal/dag"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/plan"
-	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
-	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
 
 // Tasks returns a document's tasks by KIND/NAME, as fi.NewCloudupContext takes them.
@@ -121,55 +118,4 @@ func checkOrder(tasks []delta.Declared) error {
 		}
 	}
 	return dag.Check(nodes)
-}
-
-// selection holds the KIND/NAME arguments of --only. If it is empty, it selects everything.
-type selection []string
-
-func (s selection) has(kind, name string) bool {
-	return len(s) == 0 || slices.ContainsFunc(s, func(only string) bool {
-		named, wanted, _ := strings.Cut(only, "/")
-		return wanted == name && gkemodel.Covers(named, kind)
-	})
-}
-
-// narrow makes the tasks that are not selected do nothing.
-func (s selection) narrow(m *gkemodel.Model) {
-	for _, task := range m.Tasks {
-		if base := task.Base(); !s.has(base.Kind, base.Name) {
-			base.Lifecycle = fi.LifecycleIgnore
-		}
-	}
-}
-
-// check returns an error for an argument that selects none of the resources.
-func (s selection) check(resources []*plan.Resource) error {
-	for _, only := range s {
-		if !slices.ContainsFunc(resources, func(r *plan.Resource) bool { return selection{only}.has(r.Kind, r.Name) }) {
-			return fmt.Errorf("--only %q selects nothing; write KIND/NAME as the plan shows it, such as NodePool/general", only)
-		}
-	}
-	return nil
-}
-
-// runTask runs a task in a context of its own, so that each has its own target and cancellation.
-func runTask(ctx context.Context, api *cloudapi.API, target fi.CloudupTarget, task fi.CloudupTask) error {
-	c, err := fi.NewCloudupContext(ctx, fi.DeletionProcessingModeIgnore, target, nil, (*gke.Cloud)(api), nil, nil, nil, nil)
-	if err != nil {
-		return err
-	}
-	return task.Run(c)
-}
-
-// each runs work for 0 to n-1, at most limit at once, and returns the error of each.
-func each(ctx context.Context, n, limit int, work func(ctx context.Context, i int) error) []error {
-	nodes, errs := make([]dag.Node, n), make([]error, n)
-	for i := range nodes {
-		nodes[i].Run = func(ctx context.Context) error { return work(ctx, i) }
-	}
-	results, _ := dag.Run(ctx, nodes, limit) // Nodes without edges make no bad graph.
-	for i, result := range results {
-		errs[i] = result.Err
-	}
-	return errs
 }

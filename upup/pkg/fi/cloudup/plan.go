@@ -2,26 +2,18 @@ package cloudup
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 
 	"k8s.io/kops/upup/pkg/fi"
 
-	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
-	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/claims"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
-	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
-	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
 
 // clustersAtOnce bounds the memory of a large fleet. Lists are not held back by it.
@@ -73,17 +65,6 @@ func checkPolicy(policy plan.OnConflict) error {
 		return nil
 	}
 	return fmt.Errorf("OnConflict is %q; use %s, %s or %s", policy, plan.Merge, plan.Fail, plan.Overwrite)
-}
-
-// planning is the planning of one cluster.
-type planning struct {
-	model  *gkemodel.Model
-	out    *plan.Cluster
-	api    *cloudapi.API
-	policy reconcile.Policy
-	only   selection
-	// abort ends the planning of all clusters.
-	abort context.CancelCauseFunc
 }
 
 func (e *Engine) plan(ctx context.Context, docs []*manifest.Document, o PlanOptions, policy reconcile.Policy,
@@ -162,117 +143,4 @@ func clusterIDOf(api *cloudapi.API, m *gkemodel.Model) func(context.Context) (st
 		live, err := api.Get(ctx, schema.Cluster, m.Cluster.ID)
 		return cloudapi.ServerID(live), err
 	}
-}
-
-// update plans the manifest's resources and the record's leftovers. All reads overlap.
-func (c *planning) update(ctx context.Context) error {
-	declared := slices.DeleteFunc(slices.Clone(c.model.Tasks), func(task delta.Declared) bool {
-		return gkemodel.Idle(task) || !c.only.has(task.Base().Kind, task.Base().Name)
-	})
-	var dropped []*plan.Resource
-	errs := each(ctx, 2, 0, func(ctx context.Context, i int) (err error) {
-		if i == 0 {
-			c.out.Resources = c.examine(ctx, declared)
-		} else {
-			dropped, err = c.examineDropped(ctx)
-		}
-		return err
-	})
-	if errs[1] != nil {
-		c.out.Resources = nil // Each would repeat the record's error.
-		return errs[1]
-	}
-	c.out.Resources = append(c.out.Resources, dropped...)
-	c.checkReferences(ctx)
-	c.checkReplacements(ctx)
-	c.checkRanges(ctx)
-	return c.finish(ctx)
-}
-
-// examineDropped plans what only the record still knows of.
-func (c *planning) examineDropped(ctx context.Context) ([]*plan.Resource, error) {
-	record, err := c.policy.Book.Record()
-	if err != nil {
-		return nil, err
-	}
-	var tasks []delta.Declared
-	var strangers []*plan.Resource
-	for _, id := range slices.Sorted(maps.Keys(record.Status.Resources)) {
-		held, task := record.Status.Resources[id], c.model.Task(id)
-		if task != nil && !gkemodel.Idle(task) || !c.only.has(held.Kind, held.Name) {
-			continue
-		}
-		if task == nil {
-			task = gkemodel.Leftover(held.Kind, held.Name, id)
-			if lifecycle := override(c.out.Source.LifecycleOverrides, held.Kind); lifecycle != "" && lifecycle != fi.LifecycleSync {
-				continue
-			}
-		}
-		if task == nil {
-			strangers = append(strangers, c.stranger(held.Kind, held.Name, id))
-		} else {
-			tasks = append(tasks, task)
-		}
-	}
-	return append(c.examine(ctx, tasks), strangers...), nil
-}
-
-// stranger is the plan for a leftover of a kind that a library user's task made.
-func (c *planning) stranger(kind, name, id string) *plan.Resource {
-	r := reconcile.NewResource(kind, name, id)
-	r.Leftover, r.Forget = true, c.policy.Leftovers != reconcile.List
-	r.Notes = []string{"kept: gkeup has no task that deletes this kind"}
-	return r
-}
-
-// examine runs tasks against a plan target, all at once. Those that are not the model's are leftovers.
-func (c *planning) examine(ctx context.Context, tasks []delta.Declared) []*plan.Resource {
-	resources := make([]*plan.Resource, len(tasks))
-	for i, task := range tasks {
-		base := task.Base()
-		resources[i] = reconcile.NewResource(base.Kind, base.Name, base.ID)
-		resources[i].Leftover = c.model.Task(base.ID) != task
-	}
-	errs := each(ctx, len(tasks), 0, func(ctx context.Context, i int) error {
-		err := runTask(ctx, c.api, (*gke.PlanTarget)(reconcile.NewPlanner(resources[i], c.policy)), tasks[i])
-		if cause := gcp.CutOff(err); cause != nil {
-			c.abort(cause)
-		}
-		return err
-	})
-	for i, err := range errs {
-		if err != nil {
-			resources[i].Error = err.Error()
-		}
-	}
-	return resources
-}
-
-// finish notes what the plan was made from, and drops the observations that no write needs.
-func (c *planning) finish(ctx context.Context) error {
-	record, err := c.policy.Book.Record()
-	if err != nil {
-		return err
-	}
-	c.out.Source.StoredSpec = digest(record.Spec)
-	for _, r := range c.out.Resources {
-		if cloudapi.InCluster(r.Kind) && r.Observed != nil && c.out.Source.ClusterID == "" {
-			if c.out.Source.ClusterID, err = clusterIDOf(c.api, c.model)(ctx); err != nil {
-				return err
-			}
-		}
-		if !r.HasWork() {
-			r.Observed = nil
-		}
-	}
-	return nil
-}
-
-// digest identifies a spec, or the lack of one.
-func digest(spec tree.Tree) string {
-	if spec == nil {
-		return ""
-	}
-	text, _ := json.Marshal(spec) // A tree holds nothing but JSON.
-	return fmt.Sprintf("%x", sha256.Sum256(text))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/upup/internal/claims"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 )
 
@@ -78,9 +79,7 @@ func (c *applying) storeSpec(ctx context.Context, book *claims.Book, declared ma
 	if err != nil || len(declared) == 0 {
 		return err
 	}
-	_, err = c.updater.UpdateLabels(ctx, key, func(stored map[string]string) (map[string]string, error) {
-		labels := map[string]string{}
-		maps.Copy(labels, stored)
+	_, err = c.updater.UpdateLabels(ctx, key, func(labels map[string]string) (map[string]string, error) {
 		maps.Copy(labels, declared)
 		return labels, nil
 	})
@@ -138,4 +137,9 @@ func (c *applying) end(ctx context.Context) error {
 		return c.journal.Erase(ctx, c.store)
 	}
 	return c.journal.End(ctx, state.Succeeded, "")
+}
+
+// touchesCluster reports whether a plan has the cluster or one of its pools in it.
+func touchesCluster(c *plan.Cluster) bool {
+	return slices.ContainsFunc(c.Resources, func(r *plan.Resource) bool { return cloudapi.InCluster(r.Kind) })
 }

@@ -24,7 +24,7 @@ var _ = []fi.CloudupTarget{(*PlanTarget)(nil), (*APITarget)(nil), (*TerraformTar
 // plans and applies in one go, with the consent given here. There is no record,
 // so only null and exclusive remove entries.
 func NewAPITarget(cloud *Cloud, allow ...plan.Consent) *APITarget {
-	terms := reconcile.Terms{Client: (*cloudapi.API)(cloud).Client(), Gates: &reconcile.Gates{}, Allow: allow}
+	terms := reconcile.Terms{Client: (*cloudapi.API)(cloud).Client(), Shared: &reconcile.Shared{}, Allow: allow}
 	return (*APITarget)(reconcile.NewApplier(nil, terms))
 }
 

@@ -1,7 +1,6 @@
 package gketasks
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,8 +10,6 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/diff"
-	"github.com/gkeup/gkeup/internal/gcp"
-	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/plan"
@@ -159,114 +156,6 @@ func (e *NodePool) annotate(cluster tree.Tree, r *plan.Resource) {
 		r.Changes[i].Drift = false
 		r.Notes = append(r.Notes, "the cluster's new locations move every pool, so this one is given its declared zones afterwards")
 	}
-}
-
-func (e *NodePool) driver(api *cloudapi.API) reconcile.Driver {
-	return e.driverFor(api, func(ctx context.Context, _ tree.Tree, changes []plan.Change) (route.Context, error) {
-		return e.surroundings(ctx, api, changes)
-	})
-}
-
-// planningDriver sees the control plane as this run will leave it, and counts the nodes that a step disturbs.
-func (e *NodePool) planningDriver(api *cloudapi.API) reconcile.Driver {
-	return e.driverFor(api, func(ctx context.Context, live tree.Tree, changes []plan.Change) (route.Context, error) {
-		with, err := e.surroundings(ctx, api, changes)
-		if err != nil {
-			return with, err
-		}
-		if with.Cluster, err = e.Cluster.upgraded(ctx, api, with.Cluster); err != nil || live == nil {
-			return with, err
-		}
-		requests, err := route.Update(e.Kind, e.ID, live, changes, with)
-		if slices.ContainsFunc(requests, func(r route.Request) bool { return route.Needs(r.Step) != "" }) {
-			groups, _ := api.Groups(ctx, live) // The count only informs, so one who may not read it goes without.
-			for _, group := range groups {
-				with.Nodes += group.Size
-			}
-		}
-		return with, err
-	})
-}
-
-func (e *NodePool) driverFor(api *cloudapi.API, around func(context.Context, tree.Tree, []plan.Change) (route.Context, error)) reconcile.Driver {
-	// An update replaces all labels or taints, so GKE's own go with it. They are left
-	// out only once GKE has refused them, for then it must be keeping them itself.
-	reserved := false
-	return reconcile.Driver{
-		Read: func(ctx context.Context) (tree.Tree, error) {
-			live, err := api.Get(ctx, e.Kind, e.ID)
-			if err != nil {
-				return nil, err
-			}
-			return e.sized(ctx, api, live)
-		},
-		Create: func(ctx context.Context) (route.Request, error) {
-			changes, _ := diff.Compare(e.Kind, nil, e.Settings, diff.Options{})
-			with, err := around(ctx, nil, changes)
-			if err != nil {
-				return route.Request{}, err
-			}
-			return route.CreatePool(e.ID, e.Settings, with)
-		},
-		Update: func(ctx context.Context, live tree.Tree, changes []plan.Change) ([]route.Request, error) {
-			resizes := slices.ContainsFunc(changes, func(change plan.Change) bool { return change.Path == "nodeCount" })
-			if resizes && tree.As[bool](diff.Apply(e.Kind, live, changes), "autoscaling", "enabled") {
-				return nil, errors.New("nodeCount: someone turned autoscaling on, and an autoscaled pool is never resized; plan again")
-			}
-			with, err := around(ctx, live, changes)
-			if err != nil {
-				return nil, err
-			}
-			if reserved {
-				live = route.Unreserved(live)
-			}
-			return route.Update(e.Kind, e.ID, live, changes, with)
-		},
-		Passing: func(err error) bool {
-			if !reserved && gcp.Mentions(err, route.ReservedKey) {
-				reserved = true
-				return true
-			}
-			return awaitsAccount(e.After)(err)
-		},
-	}
-}
-
-// surroundings reads what the changes need to know besides the pool.
-func (e *NodePool) surroundings(ctx context.Context, api *cloudapi.API, changes []plan.Change) (with route.Context, err error) {
-	if route.NeedsCluster(e.Kind, changes) {
-		if with.Cluster, err = api.Get(ctx, schema.Cluster, cloudapi.ClusterOf(e.ID)); err != nil {
-			return with, err
-		}
-	}
-	if route.NeedsServerConfig(e.Kind, changes) {
-		with.ServerConfig, err = api.ServerConfig(ctx, e.ID)
-	}
-	return with, err
-}
-
-// sized adds nodeCount to a live pool, if it is declared. GKE keeps no such
-// field. Where zones differ, it is the largest size that is not the declared one.
-func (e *NodePool) sized(ctx context.Context, api *cloudapi.API, live tree.Tree) (tree.Tree, error) {
-	declared, ok := e.Settings["nodeCount"].(float64)
-	if !ok || live == nil {
-		return live, nil
-	}
-	groups, err := api.Groups(ctx, live)
-	if err != nil {
-		return nil, fmt.Errorf("nodeCount: %w", err)
-	}
-	var sizes []float64
-	for _, group := range groups {
-		if size := float64(group.Size); size != declared {
-			sizes = append(sizes, size)
-		}
-	}
-	live = maps.Clone(live)
-	if live["nodeCount"] = declared; sizes != nil {
-		live["nodeCount"] = slices.Max(sizes)
-	}
-	return live, nil
 }
 
 // relocated returns a live pool in the zones that the cluster's task is going to move every pool to.

@@ -3,9 +3,12 @@ package gketasks
 import (
 	"context"
 	"path"
+	"slices"
+	"strings"
 
 	"k8s.io/kops/upup/pkg/fi"
 
+	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/retry"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
@@ -66,4 +69,16 @@ func awaitVisible(ctx context.Context, driver reconcile.Driver) error {
 		}
 	}
 	return nil
+}
+
+// awaitsAccount returns the test for a refusal that comes of IAM's delay: it
+// misses an account that this run makes sure of. Any other account is mistyped.
+func awaitsAccount(dependencies []fi.CloudupTask) func(error) bool {
+	return func(err error) bool {
+		return gcp.MissingServiceAccount(err) && slices.ContainsFunc(dependencies, func(task fi.CloudupTask) bool {
+			account, ok := task.(*ServiceAccount)
+			return ok && reconcile.Writes(account.Lifecycle) &&
+				(strings.Contains(err.Error(), account.email()) || !strings.Contains(err.Error(), "@"))
+		})
+	}
 }

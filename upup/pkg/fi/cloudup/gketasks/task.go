@@ -1,6 +1,7 @@
 // Package gketasks holds one kops task for each kind of resource. Each has
 // Find, Run, CheckChanges, RenderGCE and RenderTerraform; what they have in
-// common stands in this file, and what is irregular about a field stands in tables.
+// common stands in task.go, describe.go and terraform.go, and what is irregular
+// about a field stands in tables.
 //
 // The tasks need a *gke.Cloud. cloudup.Tasks builds them from a manifest.
 package gketasks
@@ -8,14 +9,10 @@ package gketasks
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"k8s.io/kops/upup/pkg/fi"
 
-	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/route"
-	"github.com/gkeup/gkeup/internal/tfwriter"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
@@ -103,86 +100,9 @@ func run(c *fi.CloudupContext, t *gke.APITarget, job reconcile.Job) error {
 	return err
 }
 
-// describe lists the steps of a creation, an update or a deletion.
-func describe(ctx context.Context, driver reconcile.Driver, r *plan.Resource) error {
-	switch {
-	case r.Action == plan.None:
-		return nil
-	case r.Observed == nil:
-		request, err := driver.Create(ctx)
-		if err == nil {
-			addSteps(r, request)
-		}
-		return err
-	case r.Action == plan.Delete && !cloudapi.Attachment(r.Kind):
-		addSteps(r, route.Delete(r.Kind, r.ID))
-		return nil
-	}
-	requests, err := driver.Update(ctx, r.Observed, r.Changes)
-	addSteps(r, requests...)
-	return err
-}
-
-func addSteps(r *plan.Resource, requests ...route.Request) {
-	for _, request := range requests {
-		r.Steps = append(r.Steps, request.Step)
-		need(r, route.Needs(request.Step))
-	}
-}
-
-func need(r *plan.Resource, consent plan.Consent) {
-	if consent != "" && !slices.Contains(r.Needs, consent) {
-		r.Needs = append(r.Needs, consent)
-	}
-}
-
 // createOnly returns the test for a change that only a new resource can have.
 func createOnly(kind string, live tree.Tree) func(plan.Change) bool {
 	return func(change plan.Change) bool { return route.CreateOnly(kind, live, change) }
-}
-
-// markReplacement marks the changes that no update can make, and reports whether there are any.
-func markReplacement(r *plan.Resource) (forced bool) {
-	if r.Observed == nil || r.Leftover {
-		return false
-	}
-	for i, change := range r.Changes {
-		if route.CreateOnly(r.Kind, r.Observed, change) {
-			r.Changes[i].ForcesReplace, forced = true, true
-		}
-	}
-	return forced
-}
-
-// terraformOf turns the arguments of RenderTerraform into a part of a module.
-func terraformOf[T any, P delta.Task[T]](a, e, changes P) tfwriter.Resource {
-	base := e.Base()
-	resource := tfwriter.Resource{
-		Kind: base.Kind, ID: base.ID, Settings: base.Settings, Managed: reconcile.Writes(base.Lifecycle),
-		Live: settingsOf(a), Changes: changes.Base().Changes(),
-	}
-	for _, task := range e.GetDependencies(nil) {
-		if dependency, ok := task.(delta.Declared); ok {
-			resource.After = append(resource.After, dependency.Base().ID)
-		}
-	}
-	return resource
-}
-
-func addTerraform(t *gke.TerraformTarget, resource tfwriter.Resource) error {
-	return (*reconcile.Exporter)(t).Module().Add(resource)
-}
-
-// awaitsAccount returns the test for a refusal that comes of IAM's delay: it
-// misses an account that this run makes sure of. Any other account is mistyped.
-func awaitsAccount(dependencies []fi.CloudupTask) func(error) bool {
-	return func(err error) bool {
-		return gcp.MissingServiceAccount(err) && slices.ContainsFunc(dependencies, func(task fi.CloudupTask) bool {
-			account, ok := task.(*ServiceAccount)
-			return ok && reconcile.Writes(account.Lifecycle) &&
-				(strings.Contains(err.Error(), account.email()) || !strings.Contains(err.Error(), "@"))
-		})
-	}
 }
 
 // entryOf returns the entry of a set of strings that a change adds or removes.

@@ -1,0 +1,116 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"path"
+	"strings"
+
+	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+)
+
+// This file follows a creation: whose the new resource is, when it can be read, and what it still lacks.
+
+// origin is what a job knows of who created a resource that Find did not see.
+type origin int
+
+const (
+	// foreign: nothing that this run sent can have created it.
+	foreign origin = iota
+	// presumed: this run asked for it, but has no operation of its own to show for it.
+	presumed
+	// confirmed: this run's operation created it.
+	confirmed
+)
+
+func (c *convergence) afterCreate(ctx context.Context, request route.Request, op *gcp.Operation, err error) error {
+	name, _, _ := strings.Cut(path.Base(c.job.ID), "@")
+	switch class := gcp.Classify(err); {
+	case err == nil:
+		c.origin = confirmed
+		c.created(op.TargetID)
+	case gcp.Collides(err, name):
+		c.taken = true
+	case class == gcp.AlreadyExists:
+		// What exists may be a part, such as a pool's range, and no wait ends that. A read tells.
+		if readErr := c.read(ctx); readErr != nil || c.live != nil {
+			return readErr
+		}
+		return err
+	default:
+		if err := c.sitOut(ctx, request, err); err != nil {
+			return err
+		}
+		if strings.HasSuffix(c.lost.Method, ".insert") {
+			return nil // The same requestId brings back the operation, and so the proof that it is ours.
+		}
+		if class == gcp.Unknown {
+			c.origin = presumed
+		}
+	}
+	if c.origin != foreign {
+		c.terms.Shared.begun.Store(c.job.ID, true)
+	}
+	return c.read(ctx)
+}
+
+func (c *convergence) created(serverID string) {
+	if c.terms.Created != nil {
+		c.terms.Created(c.job.ID, serverID)
+	}
+}
+
+func (c *convergence) readSettled(ctx context.Context) (tree.Tree, error) {
+	for {
+		live, err := c.job.Read(ctx)
+		switch {
+		case err != nil:
+			return nil, err
+		case unsettled(live):
+			err = c.awaitOperations(ctx, c.job.ID, stateOf(live))
+		case live != nil || c.job.Observed != nil && !c.lagging() || c.job.Observed == nil && c.origin != confirmed && !c.taken:
+			return live, nil
+		case c.job.Kind == schema.ServiceAccount:
+			err = c.pause(ctx, "waiting for IAM to show the new account")
+		case c.taken:
+			c.taken = false
+			return nil, c.pause(ctx, "the name is in use, but the resource cannot be read yet")
+		default:
+			return nil, errors.New("its creation succeeded, but it does not exist: someone may have deleted it; plan again")
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// lagging reports whether a resource that was read once may still seem to be missing.
+func (c *convergence) lagging() bool {
+	return c.job.Kind == schema.ServiceAccount && c.origin != foreign
+}
+
+// followUp returns what a new resource still lacks: the server ignores some settings at creation.
+func (c *convergence) followUp(live tree.Tree) []plan.Change {
+	job := c.job
+	if !Writes(job.Lifecycle) {
+		return nil
+	}
+	var remove []string
+	for _, change := range job.Changes {
+		if change.Dropped {
+			remove = append(remove, change.Path)
+		}
+	}
+	changes, _ := compare(job.Subject, live, remove)
+	// IAM has no request ids, so its proof is an account that is just as our lost request described it.
+	// GKE's operations do not tell the server's id, so that comes from this read.
+	if job.Observed == nil && (c.origin == presumed && len(changes) == 0 || c.origin == confirmed && job.Kind == schema.Cluster) {
+		c.created(cloudapi.ServerID(live))
+	}
+	return changes
+}
