@@ -57,8 +57,14 @@ func edit(filename string, data []byte, assignments []string, problems *Errors) 
 	}
 	keepBlankLines(document, strings.Split(chunks[0].text, "\n"))
 	for _, assignment := range assignments {
-		if err := assign(document.Content[0], assignment); err != nil {
-			problems.add(Position{}, "cannot set %s: %v", quote(assignment), err)
+		err := assign(document.Content[0], assignment)
+		// A value can have several faults, and each problem is one line.
+		faults, several := errors.AsType[Errors](err)
+		if err != nil && !several {
+			faults = Errors{{Message: err.Error()}}
+		}
+		for _, fault := range faults {
+			problems.add(Position{}, "cannot set %s: %v", quote(assignment), fault)
 		}
 	}
 	out, err := encode(document)
