@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gkeup/gkeup/internal/gcpname"
 	"github.com/gkeup/gkeup/internal/schema"
 )
 
@@ -113,10 +114,7 @@ func sameLink(a, b string) bool {
 
 // segments splits a reference, without the host and API version of a URL.
 func segments(link string) []string {
-	if i := strings.Index(link, "/projects/"); i >= 0 && !strings.HasPrefix(link, "projects/") {
-		link = link[i+1:]
-	}
-	return strings.Split(link, "/")
+	return strings.Split(gcpname.Relative(link), "/")
 }
 
 // sameProject takes a number to match any id: servers swap one for the other,

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/gcpname"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -31,7 +32,7 @@ func Manifest(project, location string, cluster, network, subnetwork tree.Tree, 
 		entry := Settings(kind, live)
 		refs.shorten(schema.Of(kind), entry)
 		entry["name"], entry["lifecycle"] = live["name"], "ExistsAndValidates"
-		refs.entries[kind] = pathIn(text(live, "selfLink"))
+		refs.entries[kind] = gcpname.Relative(text(live, "selfLink"))
 		if host := projectOf(refs.entries[kind]); host != "" && host != project {
 			entry["project"] = host
 		}
@@ -120,18 +121,13 @@ func (r references) shorten(f *schema.Field, v any) any {
 		if f.Refers != schema.Network && f.Refers != schema.Subnetwork {
 			break
 		}
-		full, entry := pathIn(v), r.entries[f.Refers]
+		full, entry := gcpname.Relative(v), r.entries[f.Refers]
 		if name := path.Base(full); full == entry || projectOf(full) == r.project && name != path.Base(entry) {
 			return name
 		}
 		return full
 	}
 	return v
-}
-
-// pathIn returns a URL from "projects/" on, and anything else as it is.
-func pathIn(link string) string {
-	return link[strings.Index(link, "/projects/")+1:]
 }
 
 func projectOf(resourcePath string) string {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/gcpname"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
@@ -126,7 +127,7 @@ func (b *builder) check(e *Entry) {
 		return
 	}
 	for _, zone := range tree.List[string](e.Settings, "locations") {
-		if b.Location != "" && regionOf(zone) != b.Region() {
+		if b.Location != "" && gcpname.Region(zone) != b.Region() {
 			b.fail(e, tree.Path{{Key: "locations"}}.Entry(zone).String(), "the zone is outside the cluster's region: choose one in %s", b.Region())
 		}
 	}

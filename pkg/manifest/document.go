@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gkeup/gkeup/internal/gcpname"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
@@ -52,7 +53,7 @@ type Entry struct {
 }
 
 // Region returns the region that the cluster is in, whether its location is that region or a zone of it.
-func (d *Document) Region() string { return regionOf(d.Location) }
+func (d *Document) Region() string { return gcpname.Region(d.Location) }
 
 // PositionOf returns where a path of the entry's settings is written, or else its nearest parent that is.
 func (e *Entry) PositionOf(path string) Position {

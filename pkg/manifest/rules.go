@@ -71,14 +71,6 @@ var (
 	rangeSize       = matching(`/([0-9]|[12][0-9]|3[0-2])`, 3, "is not the size of a range: write one from /0 to /32")
 )
 
-// regionOf returns the region of a valid location.
-func regionOf(location string) string {
-	if regionName(location) == "" {
-		return location
-	}
-	return location[:max(0, strings.LastIndexByte(location, '-'))]
-}
-
 // poolReference takes a pool's name, alone or at the end of a path or a URL.
 func poolReference(text string) string { return gkeName(text[strings.LastIndexByte(text, '/')+1:]) }
 

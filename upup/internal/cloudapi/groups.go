@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gkeup/gkeup/internal/gcpname"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
@@ -26,7 +27,7 @@ func (a *API) Groups(ctx context.Context, pools ...tree.Tree) ([]Group, error) {
 	var reads errgroup.Group
 	for _, pool := range pools {
 		for _, link := range tree.List[string](pool, "instanceGroupUrls") {
-			id := Relative(link)
+			id := gcpname.Relative(link)
 			named = append(named, Group{ID: id, Pool: tree.As[string](pool, "name")})
 			if zone := path.Dir(id); zones[zone] == nil {
 				items := new([]tree.Tree)
@@ -50,7 +51,7 @@ func (a *API) Groups(ctx context.Context, pools ...tree.Tree) ([]Group, error) {
 		group.Size = int(tree.As[float64](live, "targetSize"))
 		group.Fingerprint = tree.As[string](live, "fingerprint")
 		for _, link := range tree.List[string](live, "targetPools") {
-			group.TargetPools = append(group.TargetPools, Relative(link))
+			group.TargetPools = append(group.TargetPools, gcpname.Relative(link))
 		}
 		groups = append(groups, group)
 	}

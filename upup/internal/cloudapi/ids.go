@@ -47,25 +47,6 @@ func Location(id string) string { return path.Base(Prefix(id, 4)) }
 // ClusterOf returns the ID of the cluster that a cluster's or a pool's ID names.
 func ClusterOf(id string) string { return Prefix(id, 6) }
 
-// Region returns the region of a zone, or the region itself.
-func Region(location string) string {
-	if parts := strings.Split(location, "-"); len(parts) > 2 {
-		return strings.Join(parts[:2], "-")
-	}
-	return location
-}
-
-// Relative returns the projects/... path in a URL. Anything else comes back as it is.
-func Relative(link string) string {
-	if strings.HasPrefix(link, "projects/") {
-		return link
-	}
-	if _, rest, ok := strings.Cut(link, "/projects/"); ok {
-		return "projects/" + rest
-	}
-	return link
-}
-
 // InCluster reports whether resources of a kind live and die with a cluster.
 func InCluster(kind string) bool { return kind == schema.Cluster || kind == schema.NodePool }
 

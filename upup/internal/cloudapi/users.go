@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gkeup/gkeup/internal/gcpname"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
@@ -28,7 +29,7 @@ func (a *API) Users(ctx context.Context, used Ref, live tree.Tree, clusterID str
 	if used.Kind == schema.Network && !tree.As[bool](live, "autoCreateSubnetworks") {
 		links = append(links, tree.List[string](live, "subnetworks")...)
 	}
-	region := Region(Location(clusterID))
+	region := gcpname.Region(Location(clusterID))
 	if strings.Contains(used.ID, "/regions/") {
 		region = Location(used.ID)
 	}
@@ -56,7 +57,7 @@ func (a *API) Users(ctx context.Context, used Ref, live tree.Tree, clusterID str
 	}
 	err := reads.Wait()
 	for i, link := range links {
-		links[i] = Relative(link)
+		links[i] = gcpname.Relative(link)
 	}
 	slices.Sort(links)
 	return slices.DeleteFunc(slices.Compact(links), func(id string) bool { return id == used.ID }), err
@@ -73,7 +74,7 @@ func (a *API) natUsers(ctx context.Context, id string, router tree.Tree, cluster
 		private := slices.ContainsFunc(tree.List[tree.Tree](cluster, "nodePools"), func(pool tree.Tree) bool {
 			return tree.As[bool](pool, "networkConfig", "enablePrivateNodes")
 		})
-		if private && Region(location) == Location(id) && Mentions(cluster["networkConfig"], Relative(tree.As[string](router, "network"))) {
+		if private && gcpname.Region(location) == Location(id) && Mentions(cluster["networkConfig"], gcpname.Relative(tree.As[string](router, "network"))) {
 			ids = append(ids, ClusterID(Project(clusterID), location, tree.As[string](cluster, "name")))
 		}
 	}
@@ -122,7 +123,7 @@ func refers(field *schema.Field, kind string) bool {
 func Mentions(value any, id string) bool {
 	switch value := value.(type) {
 	case string:
-		return Relative(value) == id || strings.Contains(value, "@") && value == path.Base(id)
+		return gcpname.Relative(value) == id || strings.Contains(value, "@") && value == path.Base(id)
 	case []any:
 		return slices.ContainsFunc(value, func(element any) bool { return Mentions(element, id) })
 	case tree.Tree:

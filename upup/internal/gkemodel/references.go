@@ -3,11 +3,13 @@ package gkemodel
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/netip"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/gkeup/gkeup/internal/gcpname"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -62,12 +64,8 @@ func visitReferences(field *schema.Field, at tree.Path, value any, visit func(at
 			value[i] = visitReferences(field.Elem, at, element, visit)
 		}
 	case tree.Tree:
-		keys := make([]string, 0, len(value))
-		for key := range value {
-			keys = append(keys, key)
-		}
-		slices.Sort(keys) // The order of dependencies is stored, so it must not vary.
-		for _, key := range keys {
+		// The order of dependencies is stored, so it must not vary.
+		for _, key := range slices.Sorted(maps.Keys(value)) {
 			value[key] = visitReferences(field.Fields[key], append(at, tree.Step{Key: key}), value[key], visit)
 		}
 	}
@@ -77,7 +75,7 @@ func visitReferences(field *schema.Field, at tree.Path, value any, visit func(at
 // target returns the ID that a reference names, or "" if it names nothing that
 // gkeup can read, and the spelling that the API takes.
 func (m *Model) target(from *manifest.Entry, kind, written string) (id, value string) {
-	link := cloudapi.Relative(written)
+	link := gcpname.Relative(written)
 	_, notIP := netip.ParseAddr(strings.Split(written, "/")[0])
 	switch {
 	case kind == schema.ServiceAccount:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gkeup/gkeup/internal/export"
 	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/gcpname"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
@@ -85,8 +86,8 @@ func importCluster(ctx context.Context, api *cloudapi.API, o ImportOptions) (Imp
 	if o.WithNetwork {
 		// The cluster's own network and subnetwork fields hold short names, which say nothing of a shared VPC's host.
 		links := tree.As[tree.Tree](cluster, "networkConfig")
-		if network, err = existing(ctx, api, schema.Network, cloudapi.Relative(tree.As[string](links, "network"))); err == nil {
-			subnetwork, err = existing(ctx, api, schema.Subnetwork, cloudapi.Relative(tree.As[string](links, "subnetwork")))
+		if network, err = existing(ctx, api, schema.Network, gcpname.Relative(tree.As[string](links, "network"))); err == nil {
+			subnetwork, err = existing(ctx, api, schema.Subnetwork, gcpname.Relative(tree.As[string](links, "subnetwork")))
 		}
 		if err != nil {
 			return result, fmt.Errorf("reading the network of cluster %s: %w", o.Name, err)

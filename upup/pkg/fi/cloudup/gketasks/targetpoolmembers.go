@@ -11,6 +11,7 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/gcpname"
 	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
@@ -48,7 +49,7 @@ func (e *TargetPoolMembers) Run(c *fi.CloudupContext) error { return delta.Run(c
 
 // CheckChanges refuses a target pool that the cluster's nodes cannot join.
 func (*TargetPoolMembers) CheckChanges(_, e, _ *TargetPoolMembers) error {
-	if region := cloudapi.Region(cloudapi.Location(e.clusterID())); region != cloudapi.Location(e.ID) {
+	if region := gcpname.Region(cloudapi.Location(e.clusterID())); region != cloudapi.Location(e.ID) {
 		return fmt.Errorf("nodePools: the cluster's nodes are in %s, so their target pool must be too; remove its region", region)
 	}
 	return nil
