@@ -37,7 +37,7 @@ soak: build ## Run the property test with 10,000 seeds, and 64 processes on one 
 	GKEUP_PROCESSES=64 $(WITH_BINARY) $(GO) test -count 1 -run ManyManagers ./tests/concurrency
 
 fuzz: ## Fuzz the loaders of manifests, records and saved plans, each for FUZZTIME
-	for package in ./pkg/manifest ./pkg/state ./pkg/plan; do $(GO) test -run '^$$' -fuzz . -fuzztime $(FUZZTIME) $$package || exit; done
+	for package in ./pkg/manifest ./pkg/state ./pkg/plan; do $(GO) test -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 50x $$package || exit; done
 
 bench: build ## Measure gkeup beside the real Terraform, and its executor beside kops's
 	$(WITH_BINARY) $(GO) run ./tests/bench
