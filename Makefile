@@ -3,7 +3,7 @@
 GO ?= go
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 GKEUP_PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/gkeup/peers
-LINT ?= $(or $(wildcard $(GKEUP_PEERS)/lint/bin/golangci-lint),golangci-lint)
+GOLANGCI_LINT ?= $(or $(wildcard $(GKEUP_PEERS)/lint/bin/golangci-lint),golangci-lint)
 LDFLAGS := -s -w -X main.version=$(VERSION)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 FUZZTIME ?= 5m
@@ -48,7 +48,7 @@ test-live: build ## Run the main scenarios on real GKE, at your cost: make test-
 
 lint: ## Run go vet and golangci-lint
 	$(GO) vet ./...
-	$(LINT) run --allow-serial-runners ./...
+	$(GOLANGCI_LINT) run --allow-serial-runners ./...
 
 verify: test race lint ## Run all that CI runs
 	hack/verify-generated.sh

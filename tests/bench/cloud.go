@@ -10,7 +10,11 @@ import (
 )
 
 func (c cost) String() string {
-	return fmt.Sprintf("%.3f s, %.0f MiB, %d requests", c.seconds(), c.mebi, c.requests)
+	text := fmt.Sprintf("%.3f s, %.0f MiB, %d request", c.seconds(), c.mebi, c.requests)
+	if c.requests != 1 {
+		text += "s"
+	}
+	return text
 }
 
 func plans(ctx context.Context) error {

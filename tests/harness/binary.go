@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,6 +29,9 @@ func Root() string {
 
 // build keeps one binary for each checkout, since linking takes longer than most tests.
 var build = sync.OnceValues(func() (string, error) {
+	if err := noteSources(); err != nil {
+		return "", err
+	}
 	if binary := os.Getenv("GKEUP_BINARY"); binary != "" {
 		return filepath.Abs(binary)
 	}
@@ -52,6 +56,23 @@ var build = sync.OnceValues(func() (string, error) {
 	}
 	return exec.LookPath(filepath.Join(dir, "gkeup"))
 })
+
+// noteSources looks at the files that gkeup is built from. go test keys its cache by
+// the files that a test looks at, and would otherwise repeat the result for an older binary.
+func noteSources() error {
+	for _, dir := range []string{"cmd", "internal", "models", "pkg", "upup", "go.sum"} {
+		err := filepath.WalkDir(filepath.Join(Root(), dir), func(path string, _ fs.DirEntry, err error) error {
+			if err == nil {
+				_, err = os.Stat(path)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // Binary returns the path of gkeup: GKEUP_BINARY, or else one built from the checkout.
 func Binary(t testing.TB) string {
