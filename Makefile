@@ -28,6 +28,8 @@ demo: build ## Plan a cluster, apply it to a new sandbox in .demo, and plan agai
 
 test: build ## Run the tests
 	$(WITH_BINARY) $(GO) test -timeout 40m ./...
+	@test -d '$(GKEUP_PEERS)/tf' -a -d '$(GKEUP_PEERS)/sdk' || echo 'Skipped the tests with the real Terraform, OpenTofu and gcloud; make peers installs them.'
+	@test -n '$(GKEUP_RECORDINGS)' || echo 'Skipped the tests on recorded traffic; docs/contributing.md describes GKEUP_RECORDINGS.'
 
 race: ## Run the tests of concurrent code under the race detector
 	$(GO) test -race -timeout 30m ./pkg/state ./pkg/sandbox/... ./internal/dag ./internal/gcp ./tests/property
