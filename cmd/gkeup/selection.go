@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/gkeup/gkeup/internal/report"
+	"github.com/gkeup/gkeup/internal/stored"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/state"
-	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup"
 )
 
@@ -102,7 +102,7 @@ func settle[T any](s selection, where string, items []T, describe func(T) (state
 }
 
 func describeDocument(d *manifest.Document) (state.Key, map[string]string) {
-	return state.Key{Project: d.Project, Location: d.Location, Cluster: d.Name, Manager: d.Manager}, d.Labels
+	return stored.Key(d), d.Labels
 }
 
 func describeRecord(r *state.Record) (state.Key, map[string]string) {
@@ -196,13 +196,7 @@ func (s selection) unknown() error {
 }
 
 func storedDocument(r *state.Record) (*manifest.Document, error) {
-	metadata := tree.Tree{"name": r.Metadata.Cluster}
-	for key, value := range r.Metadata.Labels {
-		tree.Set(metadata, value, "labels", key)
-	}
-	return manifest.FromTree("the spec of "+keyName(r.Metadata.Key), tree.Tree{
-		"apiVersion": manifest.APIVersion, "kind": "Cluster", "metadata": metadata, "spec": r.Spec,
-	})
+	return stored.Document("the spec of "+keyName(r.Metadata.Key), r.Metadata.Cluster, r.Metadata.Labels, r.Spec)
 }
 
 func keyName(key state.Key) string {

@@ -112,8 +112,11 @@ func (h Holder) Who(from state.Key) string {
 	if from.Manager = h.Manager; from == h.Key {
 		return h.Manager
 	}
-	return fmt.Sprintf("%s of cluster %s", h.Manager, h.Cluster)
+	return ManagerOf(h.Manager, h.Cluster)
 }
+
+// ManagerOf names a manager for a reader who may be looking at another cluster.
+func ManagerOf(manager, cluster string) string { return manager + " of cluster " + cluster }
 
 // Others returns the other records, of any cluster, that declare a resource.
 func (b *Book) Others(kind, id string) ([]Holder, error) {

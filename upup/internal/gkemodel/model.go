@@ -12,6 +12,7 @@ import (
 
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/stored"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -58,10 +59,7 @@ func Build(doc *manifest.Document) (*Model, error) {
 }
 
 // Key returns the key of the document's record.
-func (m *Model) Key() state.Key {
-	doc := m.Document
-	return state.Key{Project: doc.Project, Location: doc.Location, Cluster: doc.Name, Manager: doc.Manager}
-}
+func (m *Model) Key() state.Key { return stored.Key(m.Document) }
 
 // Task returns the task with an ID, or nil.
 func (m *Model) Task(id string) delta.Declared { return m.byID[id] }

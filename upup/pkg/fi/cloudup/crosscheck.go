@@ -10,6 +10,7 @@ import (
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/claims"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 )
@@ -32,7 +33,7 @@ func noteCreators(p *plan.Plan, models []*gkemodel.Model) {
 			if creator := creators[needed]; creator != nil && creator != c {
 				if r := resourceOf(c, from); r != nil && r.Error != "" {
 					r.Notes = append(r.Notes, fmt.Sprintf("manager %s creates %s in this run; run again once it exists",
-						managerOf(creator.Manager, creator.Name), needed))
+						claims.ManagerOf(creator.Manager, creator.Name), needed))
 				}
 			}
 		}
@@ -86,7 +87,7 @@ func checkDeletions(ctx context.Context, api *cloudapi.API, p *plan.Plan) {
 		for _, r := range work[id] {
 			if r.Leftover && r.Action != plan.Delete {
 				*r = plan.Resource{Kind: r.Kind, Name: r.Name, ID: id, Action: plan.None, Leftover: true, Forget: true, Error: r.Error}
-				r.Notes = []string{"manager " + managerOf(c.Manager, c.Name) + " created it, and deletes it in this run"}
+				r.Notes = []string{"manager " + claims.ManagerOf(c.Manager, c.Name) + " created it, and deletes it in this run"}
 			}
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/diff"
-	"github.com/gkeup/gkeup/pkg/manifest"
+	"github.com/gkeup/gkeup/internal/stored"
 	"github.com/gkeup/gkeup/pkg/state"
-	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/claims"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 )
@@ -77,9 +77,9 @@ func holdings(m *gkemodel.Model) map[string]*state.Resource {
 // Records that are not stored yet come last.
 func (f *forecast) List(ctx context.Context, filter state.Key) ([]*state.Record, error) {
 	records, err := f.Store.List(ctx, filter)
-	stored := make(map[state.Key]*state.Record, len(records))
+	byKey := make(map[state.Key]*state.Record, len(records))
 	for _, record := range records {
-		stored[record.Metadata.Key] = record
+		byKey[record.Metadata.Key] = record
 	}
 	clusters := f.holdings
 	if filter != (state.Key{}) {
@@ -89,7 +89,7 @@ func (f *forecast) List(ctx context.Context, filter state.Key) ([]*state.Record,
 	for key, managers := range clusters {
 		for manager, held := range managers {
 			key.Manager = manager
-			record := stored[key]
+			record := byKey[key]
 			if record == nil {
 				record = &state.Record{Metadata: state.Metadata{Key: key}}
 				unstored = append(unstored, record)
@@ -143,19 +143,15 @@ func unclaimed(m *gkemodel.Model, held map[string]*state.Resource) map[string]st
 	who := map[string]string{}
 	for _, task := range m.Tasks {
 		if base := task.Base(); base.Lifecycle != fi.LifecycleIgnore && held[base.ID] == nil && !cloudapi.Attachment(base.Kind) {
-			who[base.ID] = managerOf(m.Document.Manager, m.Document.Name)
+			who[base.ID] = claims.ManagerOf(m.Document.Manager, m.Document.Name)
 		}
 	}
 	return who
 }
 
-func managerOf(manager, cluster string) string { return manager + " of cluster " + cluster }
-
 func storedModel(record *state.Record) (*gkemodel.Model, error) {
 	key := record.Metadata.Key
-	doc, err := manifest.FromTree("the spec of manager "+managerOf(key.Manager, key.Cluster), tree.Tree{
-		"apiVersion": manifest.APIVersion, "kind": "Cluster", "metadata": tree.Tree{"name": key.Cluster}, "spec": record.Spec,
-	})
+	doc, err := stored.Document("the spec of manager "+claims.ManagerOf(key.Manager, key.Cluster), key.Cluster, nil, record.Spec)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gkeup/gkeup/internal/retry"
 	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/stored"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -69,8 +70,7 @@ func (h Health) settled() bool {
 
 // checkHealth records the result if it is the last one.
 func checkHealth(ctx context.Context, api *cloudapi.API, updater state.Updater, doc *manifest.Document, final bool) Health {
-	key := state.Key{Project: doc.Project, Location: doc.Location, Cluster: doc.Name, Manager: doc.Manager}
-	h := Health{Key: key, Conditions: []state.Condition{}}
+	h := Health{Key: stored.Key(doc), Conditions: []state.Condition{}}
 	cluster, err := api.Get(ctx, schema.Cluster, cloudapi.ClusterID(doc.Project, doc.Location, doc.Name))
 	if err != nil {
 		h.Error = err.Error()
