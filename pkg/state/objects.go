@@ -47,7 +47,7 @@ func openObjects(ctx context.Context, bucket string, o Options) (*objects, error
 		if err != nil || u.Host == "" {
 			return nil, fmt.Errorf("STORAGE_EMULATOR_HOST is %q; give HOST:PORT or a URL", os.Getenv("STORAGE_EMULATOR_HOST"))
 		}
-		options = []option.ClientOption{option.WithEndpoint(u.Scheme + "://" + u.Host + "/storage/v1/"), option.WithHTTPClient(&http.Client{})}
+		options = []option.ClientOption{option.WithEndpoint(u.Scheme + "://" + u.Host + "/storage/v1/"), option.WithHTTPClient(&http.Client{Transport: o.EmulatorTransport})}
 	} else if o.HTTPClient != nil {
 		client, err := o.HTTPClient(ctx)
 		if err != nil {

@@ -43,6 +43,8 @@ type Options struct {
 	// application default credentials are used. Neither is consulted for a
 	// folder, or when STORAGE_EMULATOR_HOST is set.
 	HTTPClient func(context.Context) (*http.Client, error)
+	// EmulatorTransport, if set, carries the requests to STORAGE_EMULATOR_HOST.
+	EmulatorTransport http.RoundTripper
 }
 
 // Open returns the store at location: a folder, gs://BUCKET/PREFIX, or "" for

@@ -93,7 +93,8 @@ func (e *Engine) Store(ctx context.Context) (_ state.Store, err error) {
 	defer e.mu.Unlock()
 	if e.store == nil {
 		e.store, err = state.Open(ctx, e.options.State, state.Options{
-			Emulator: e.endpoint != "",
+			Emulator:          e.endpoint != "",
+			EmulatorTransport: e.options.Transport,
 			// A bucket is at Google even when the cloud is an emulator.
 			HTTPClient: func(ctx context.Context) (*http.Client, error) { return gcp.HTTPClient(ctx, e.clientOptions("")) },
 		})
