@@ -97,6 +97,8 @@ type Client struct {
 	backends map[*api]*backend
 	// crowds holds a *crowd for each collection of GKE operations.
 	crowds sync.Map
+	// oversized holds the *Error of each write whose answer was too large, by its writeKey.
+	oversized sync.Map
 }
 
 // backend is what a Client keeps for one API.

@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"google.golang.org/api/googleapi"
+
+	"github.com/gkeup/gkeup/internal/sizelimit"
 )
 
 // Class says what a caller should do about an error.
@@ -114,6 +116,9 @@ func (r *request) explain(err error) *Error {
 	}
 	if errors.Is(err, errUnwantedBody) {
 		return r.fail(Permanent, errUnwantedBody)
+	}
+	if cause, ok := errors.AsType[*sizelimit.Error](err); ok {
+		return r.oversized(cause)
 	}
 	response, ok := errors.AsType[*googleapi.Error](err)
 	if !ok {

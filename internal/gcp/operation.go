@@ -50,7 +50,7 @@ func (c *Client) Write(ctx context.Context, call Call) (*Operation, error) {
 	if err != nil {
 		return nil, err
 	}
-	body, failure := r.attempt(ctx)
+	body, failure := c.attemptWrite(ctx, r)
 	if failure != nil {
 		return nil, failure
 	}

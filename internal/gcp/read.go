@@ -95,6 +95,7 @@ func list[T any](ctx context.Context, c *Client, call Call) (items []T, complete
 	if err != nil {
 		return nil, false, err
 	}
+	ctx = listing(ctx)
 	complete = true
 	for seen := map[string]bool{}; !seen[r.pageToken]; {
 		seen[r.pageToken] = true

@@ -96,8 +96,7 @@ func (t verbatim) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	x.answered = true
 	// An error's body is read here too: cut short, it could be taken for another error.
-	body, err := io.ReadAll(res.Body)
-	res.Body.Close()
+	body, err := answerLimit(req.Context()).ReadBody(res)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +16,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/gkeup/gkeup/internal/sizelimit"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
@@ -33,7 +33,7 @@ func Load(ctx context.Context, stdin io.Reader, paths ...string) ([]*Document, e
 		in := input{name: path}
 		if path == "-" {
 			in.name = stdinName
-			in.files = []*file{l.file(stdinName, "-", func() ([]byte, error) { return readLimited(stdin, 0) })}
+			in.files = []*file{l.file(stdinName, "-", func() ([]byte, error) { return readStream(stdin) })}
 		} else {
 			in.files = l.find(path, map[string]bool{})
 		}
@@ -270,36 +270,23 @@ func refuseRepeats(documents []*Document, problems *Errors) {
 var errTooLarge = fmt.Errorf("the file is larger than %d MiB: split it", maxFileBytes>>20)
 
 func readFile(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, withoutPath(err)
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return nil, withoutPath(err)
-	}
-	return readLimited(f, info.Size())
+	data, err := sizelimit.Limit(maxFileBytes).ReadFile(path)
+	return data, readError(err)
 }
 
-// readLimited reads a file of about the given size.
-func readLimited(r io.Reader, size int64) ([]byte, error) {
+func readStream(r io.Reader) ([]byte, error) {
 	if r == nil {
 		return nil, errors.New("there is nothing to read from: name a file")
 	}
-	if size > maxFileBytes {
-		return nil, errTooLarge
+	data, err := sizelimit.Limit(maxFileBytes).Read(r, 0)
+	return data, readError(err)
+}
+
+func readError(err error) error {
+	if sizelimit.Exceeded(err) {
+		return errTooLarge
 	}
-	buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	if _, err := io.CopyN(buffer, r, maxFileBytes); errors.Is(err, io.EOF) {
-		return buffer.Bytes(), nil
-	} else if err != nil {
-		return nil, withoutPath(err)
-	}
-	if n, _ := io.ReadFull(r, make([]byte, 1)); n > 0 {
-		return nil, errTooLarge
-	}
-	return buffer.Bytes(), nil
+	return withoutPath(err)
 }
 
 // withoutPath drops the file's name from an error. The position gives it, in a form that is safe to print.

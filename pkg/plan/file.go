@@ -5,16 +5,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/gkeup/gkeup/internal/atomicfile"
+	"github.com/gkeup/gkeup/internal/sizelimit"
 	"github.com/gkeup/gkeup/internal/versioned"
 )
 
 // fileKind tells a saved plan from the JSON report, which has the same shape
 // but none of the observations that make an apply safe.
 const fileKind = "SavedPlan"
+
+// maxFileSize is several times what a plan takes that changes every pool of 1,000 clusters
+// with ten each. It is a variable so that a test need not encode as much.
+var maxFileSize = 512 * sizelimit.MiB
 
 type file struct {
 	Kind string `json:"kind"`
@@ -43,7 +47,14 @@ func (p *Plan) encode() ([]byte, error) {
 	if err := f.check(); err != nil {
 		return nil, err
 	}
-	return versioned.Encode(f)
+	data, err := versioned.Encode(f)
+	if err != nil {
+		return nil, err
+	}
+	if err := maxFileSize.Check(int64(len(data))); err != nil {
+		return nil, fmt.Errorf("it would be %w; plan fewer clusters at a time, with --selector", err)
+	}
+	return data, nil
 }
 
 // Load reads a plan that Save wrote. It returns the whole plan or an error, never a part.
@@ -51,7 +62,10 @@ func Load(ctx context.Context, path string) (*Plan, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	data, err := os.ReadFile(path)
+	data, err := maxFileSize.ReadFile(path)
+	if sizelimit.Exceeded(err) {
+		return nil, fmt.Errorf("saved plan %s is %w: give a file that --save-plan wrote", path, err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the saved plan: %w", err)
 	}

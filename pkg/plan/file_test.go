@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/gkeup/gkeup/internal/sizelimit"
 )
 
 // fixtureV1 uses every field of format 1. Never edit or regenerate it: it stands for users' files.
@@ -110,4 +112,25 @@ func FuzzLoad(f *testing.F) {
 			t.Errorf("the plan changed from\n%s\nto\n%s", first, second)
 		}
 	})
+}
+
+func TestAPlanThatLoadWouldFindTooLargeIsNotSaved(t *testing.T) {
+	p, err := Load(t.Context(), fixtureV1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	usual := maxFileSize
+	t.Cleanup(func() { maxFileSize = usual })
+	maxFileSize = sizelimit.MiB
+	p.Endpoint = strings.Repeat("x", int(maxFileSize))
+	path := filepath.Join(t.TempDir(), "plan")
+	err = p.Save(t.Context(), path)
+	for _, want := range []string{path, "limit of 1 MiB", "--selector"} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+	if _, err := os.Stat(path); err == nil {
+		t.Error("the file was written")
+	}
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/gkeup/gkeup/internal/sizelimit"
 )
 
 // keptWrites is how many later writes may pass before a writer who got no
@@ -114,15 +116,17 @@ func (b *bucket) put(ctx context.Context, c change, base head) (string, error) {
 		b.heads.Store(c.name, head{version: version, generation: generation, writes: writes})
 		return version, nil
 	}
-	if status(err) != http.StatusPreconditionFailed {
+	if status(err) != http.StatusPreconditionFailed && !sizelimit.Exceeded(err) {
 		return "", err
 	}
-	_, now, err := b.read(ctx, c.name)
+	_, now, readErr := b.read(ctx, c.name)
 	switch {
-	case err != nil:
-		return "", err
 	case slices.Contains(now.writes, id):
 		return version, nil
+	case sizelimit.Exceeded(err):
+		return "", unconfirmed(err)
+	case readErr != nil:
+		return "", readErr
 	case unanswered && len(now.writes) >= keptWrites && !now.follows(base):
 		return "", b.undecided(c)
 	}
@@ -131,6 +135,12 @@ func (b *bucket) put(ctx context.Context, c change, base head) (string, error) {
 
 func (b *bucket) delete(ctx context.Context, c change, base head) error {
 	unanswered, err := b.objects.delete(ctx, b.prefix+c.name, base.generation)
+	if sizelimit.Exceeded(err) {
+		if current, readErr := b.get(ctx, c.name); current != nil || readErr != nil {
+			return unconfirmed(err)
+		}
+		return nil
+	}
 	if code := status(err); code != http.StatusPreconditionFailed && code != http.StatusNotFound {
 		return err
 	}
@@ -149,6 +159,11 @@ func (b *bucket) delete(ctx context.Context, c change, base head) error {
 // follows reports whether h is known to have come from base by writes alone.
 func (h head) follows(base head) bool {
 	return len(base.writes) > 0 && slices.Contains(h.writes, base.writes[0])
+}
+
+// unconfirmed is for a write whose answer was too large to read, and that no read has shown since.
+func unconfirmed(err error) error {
+	return fmt.Errorf("%w, then run the command again: the write may have been made", err)
 }
 
 var errUndecided = errors.New("a write got no answer, and too many have followed to tell whether it was made; run the command again")

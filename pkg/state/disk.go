@@ -17,6 +17,7 @@ import (
 
 	"github.com/gkeup/gkeup/internal/atomicfile"
 	"github.com/gkeup/gkeup/internal/retry"
+	"github.com/gkeup/gkeup/internal/sizelimit"
 )
 
 // disk keeps each record in a file. Writers take a lock that the system drops
@@ -57,9 +58,12 @@ func (d *disk) get(ctx context.Context, name string) (*stored, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	data, err := os.ReadFile(d.path(name))
+	data, err := maxRecordSize.ReadFile(d.path(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
+	}
+	if sizelimit.Exceeded(err) {
+		return nil, oversizedRecord(d.path(name), err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading a record: %w", err)

@@ -39,6 +39,9 @@ func encode(r *Record, writes []string) ([]byte, error) {
 	if err == nil {
 		data, err = versioned.Encode(s)
 	}
+	if err == nil {
+		err = checkSize(data)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot store the record of cluster %q: %w", r.Metadata.Cluster, err)
 	}

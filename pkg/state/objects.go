@@ -18,12 +18,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	"cloud.google.com/go/auth/credentials"
+	"cloud.google.com/go/auth/httptransport"
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/option"
 	storage "google.golang.org/api/storage/v1"
 	"k8s.io/klog/v2"
 
 	"github.com/gkeup/gkeup/internal/retry"
+	"github.com/gkeup/gkeup/internal/sizelimit"
 )
 
 // attemptTimeout ends a request on a connection that has gone silent, so that it is sent again.
@@ -38,29 +41,41 @@ type objects struct {
 }
 
 func openObjects(ctx context.Context, bucket string, o Options) (*objects, error) {
-	options := []option.ClientOption{option.WithScopes(storage.DevstorageReadWriteScope)}
-	if host := os.Getenv("STORAGE_EMULATOR_HOST"); host != "" {
-		if !strings.Contains(host, "://") {
-			host = "http://" + host
-		}
-		u, err := url.Parse(host)
-		if err != nil || u.Host == "" {
-			return nil, fmt.Errorf("STORAGE_EMULATOR_HOST is %q; give HOST:PORT or a URL", os.Getenv("STORAGE_EMULATOR_HOST"))
-		}
-		options = []option.ClientOption{option.WithEndpoint(u.Scheme + "://" + u.Host + "/storage/v1/"), option.WithHTTPClient(&http.Client{Transport: o.EmulatorTransport})}
-	} else if o.HTTPClient != nil {
-		client, err := o.HTTPClient(ctx)
-		if err != nil {
-			return nil, err
-		}
-		options = []option.ClientOption{option.WithHTTPClient(client)}
+	var options []option.ClientOption
+	var client *http.Client
+	var err error
+	switch host := os.Getenv("STORAGE_EMULATOR_HOST"); {
+	case host != "":
+		var endpoint string
+		endpoint, err = emulatorEndpoint(host)
+		options = append(options, option.WithEndpoint(endpoint))
+		client = &http.Client{Transport: o.EmulatorTransport}
+	case o.HTTPClient != nil:
+		client, err = o.HTTPClient(ctx)
+	default:
+		detect := &credentials.DetectOptions{Scopes: []string{storage.DevstorageReadWriteScope}}
+		client, err = httptransport.NewClient(&httptransport.Options{DetectOpts: detect})
 	}
-	// Credentials keep this context for refreshing tokens, long after Open has returned.
-	service, err := storage.NewService(context.WithoutCancel(ctx), options...)
+	if err != nil {
+		return nil, err
+	}
+	service, err := storage.NewService(ctx, append(options, option.WithHTTPClient(limitAnswers(client)))...)
 	if err != nil {
 		return nil, err
 	}
 	return &objects{api: service.Objects, bucket: bucket}, nil
+}
+
+func emulatorEndpoint(host string) (string, error) {
+	address := host
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" {
+		return "", fmt.Errorf("STORAGE_EMULATOR_HOST is %q; give HOST:PORT or a URL", host)
+	}
+	return u.Scheme + "://" + u.Host + "/storage/v1/", nil
 }
 
 func (o *objects) url(name string) string { return "gs://" + o.bucket + "/" + name }
@@ -79,6 +94,9 @@ func (o *objects) download(ctx context.Context, name string) (data []byte, gener
 		data, err = io.ReadAll(response.Body)
 		return err
 	})
+	if cause, oversized := errors.AsType[*sizelimit.Error](err); oversized {
+		return nil, 0, oversizedRecord(o.url(name), cause)
+	}
 	if status(err) != http.StatusNotFound {
 		return data, generation, err
 	}
@@ -144,7 +162,10 @@ func (o *objects) call(ctx context.Context, verb, name string, request func(cont
 		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
 		failure := request(attempt)
 		cancel()
+		cause, oversized := errors.AsType[*sizelimit.Error](failure)
 		switch {
+		case oversized:
+			return true, fmt.Errorf("%s %s: the answer is %w; check STORAGE_EMULATOR_HOST and the proxy settings", verb, o.url(name), cause)
 		case failure == nil:
 			o.exists.Store(true)
 			return unanswered, nil
