@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gkeup/gkeup/internal/atomicfile"
+	"github.com/gkeup/gkeup/internal/escape"
 	"github.com/gkeup/gkeup/internal/report"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup"
 )
@@ -67,8 +68,10 @@ several have one name. If a file exists and differs, nothing is written.`,
 func (c *importCluster) run(ctx context.Context, cmd *cobra.Command, engine *cloudup.Engine) error {
 	clusters, err := engine.Import(ctx, c.ImportOptions)
 	var documents []string
-	for _, cluster := range clusters {
-		documents = append(documents, string(cluster.Manifest))
+	for i, cluster := range clusters {
+		// An imported manifest has all but plain words in double quotes.
+		clusters[i].Manifest = escape.Encoded(cluster.Manifest)
+		documents = append(documents, string(clusters[i].Manifest))
 		for _, warning := range cluster.Warnings {
 			err = errors.Join(err, report.Warning(cmd.ErrOrStderr(), cluster.Name+": "+warning))
 		}

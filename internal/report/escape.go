@@ -12,19 +12,16 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-)
 
-// steers reports whether a terminal or a browser would obey the character instead of showing it.
-func steers(r rune) bool {
-	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-}
+	"github.com/gkeup/gkeup/internal/escape"
+)
 
 // Safe returns s as one line, with control characters spelled out as Go spells them.
 func Safe(s string) string {
 	var b strings.Builder
 	for len(s) > 0 {
 		r, size := utf8.DecodeRuneInString(s)
-		if steers(r) || r == utf8.RuneError && size == 1 {
+		if escape.Steers(r) || r == utf8.RuneError && size == 1 {
 			quoted := strconv.QuoteToASCII(s[:size])
 			b.WriteString(quoted[1 : len(quoted)-1])
 		} else {

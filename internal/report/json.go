@@ -3,10 +3,9 @@ package report
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"io"
-	"strings"
 
+	"github.com/gkeup/gkeup/internal/escape"
 	"github.com/gkeup/gkeup/pkg/plan"
 )
 
@@ -38,16 +37,6 @@ func Data(w io.Writer, v any) error {
 	if err := encoder.Encode(v); err != nil {
 		return err
 	}
-	// The encoder lets the control characters above U+001F through. They can only be inside strings.
-	var b strings.Builder
-	b.Grow(encoded.Len())
-	for _, r := range encoded.String() {
-		if r > '~' && steers(r) {
-			fmt.Fprintf(&b, `\u%04x`, r)
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	_, err := io.WriteString(w, b.String())
+	_, err := w.Write(escape.Encoded(encoded.Bytes()))
 	return err
 }

@@ -90,3 +90,11 @@ func TestTextStaysText(t *testing.T) {
 		checkRoundTrips(t, d)
 	}
 }
+
+func TestEditSpellsOutDirectionCharactersThatTheFileHeld(t *testing.T) {
+	const head = "apiVersion: gkeup/v1alpha1\nkind: Cluster\nmetadata: {name: c}\nspec:\n  project: demo-project\n  location: us-central1\n"
+	out, err := manifest.Edit("file", []byte(head+"  cluster:\n    description: a\u202eb # c\u202ed\n"), "manager=web")
+	if want := `description: "a\u202eb" # c\u202ed`; err != nil || !strings.Contains(string(out), want) {
+		t.Errorf("got %+q, %v; want %s", out, err, want)
+	}
+}

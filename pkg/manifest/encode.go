@@ -12,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/gkeup/gkeup/internal/escape"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
@@ -21,13 +22,24 @@ import (
 func (d *Document) YAML() ([]byte, error) { return encode(yamlOf(format().root, d.Tree)) }
 
 func encode(n *yaml.Node) ([]byte, error) {
+	quoteSteering(n)
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
 	if err := cmp.Or(encoder.Encode(n), encoder.Close()); err != nil {
 		return nil, fmt.Errorf("writing the manifest as YAML: %w", err)
 	}
-	return out.Bytes(), nil
+	return escape.Encoded(out.Bytes()), nil
+}
+
+// quoteSteering puts the text that will be escaped in double quotes, the only place where YAML reads an escape.
+func quoteSteering(n *yaml.Node) {
+	if strings.ContainsFunc(n.Value, func(r rune) bool { return r != '\n' && escape.Steers(r) }) {
+		n.Style = yaml.DoubleQuotedStyle
+	}
+	for _, child := range n.Content {
+		quoteSteering(child)
+	}
 }
 
 // yamlOf returns a tree's value as YAML. The field is nil where the format does not know the place.

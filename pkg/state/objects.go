@@ -176,7 +176,8 @@ func (o *objects) call(ctx context.Context, verb, name string, request func(cont
 		default:
 			err = failure
 			unanswered = unanswered || status(err) != http.StatusTooManyRequests
-			klog.V(2).InfoS("Retrying Cloud Storage", "call", verb, "object", o.url(name), "err", err)
+			// The error holds the server's text as it came.
+			klog.V(2).Infof("Retrying Cloud Storage, %s %q: %q", verb, o.url(name), err)
 		}
 		if ended := backoff.Wait(ctx); ended != nil {
 			return unanswered, fmt.Errorf("%s %s: %w; the last failure was: %w", verb, o.url(name), ended, err)
