@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gkeup/gkeup/internal/report"
 	"github.com/gkeup/gkeup/internal/retry"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/state"
@@ -77,7 +76,7 @@ func storeSpecs(ctx context.Context, cmd *cobra.Command, engine *cloudup.Engine,
 			return err
 		}
 		key, _ := describeDocument(doc)
-		if err := report.Say(cmd.OutOrStdout(), "Stored the spec of %s.", keyName(key)); err != nil {
+		if err := confirm(cmd, "Stored the spec of %s.", keyName(key)); err != nil {
 			return err
 		}
 	}

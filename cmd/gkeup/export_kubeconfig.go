@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gkeup/gkeup/internal/kubeconfig"
-	"github.com/gkeup/gkeup/internal/report"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup"
 )
@@ -90,9 +89,9 @@ func (e *exportKubeconfig) run(ctx context.Context, cmd *cobra.Command, engine *
 		warnings = append(warnings, kubeconfig.InstallHint)
 	}
 	for _, warning := range warnings {
-		err = errors.Join(err, report.Warning(cmd.ErrOrStderr(), warning))
+		warn(cmd, warning)
 	}
-	return errors.Join(err, report.Say(cmd.OutOrStdout(), "The current context is now %s, in %s.", entry.Name, path))
+	return confirm(cmd, "The current context is now %s, in %s.", entry.Name, path)
 }
 
 // cluster returns the one cluster that is meant. Its managers are all alike here.

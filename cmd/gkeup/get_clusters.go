@@ -44,7 +44,8 @@ An operation whose run was killed shows as Expired.`,
 				case output == "json":
 					return report.Data(cmd.OutOrStdout(), records)
 				case len(records) == 0:
-					return report.Say(cmd.ErrOrStderr(), "The state store holds no clusters.")
+					inform(cmd, "The state store holds no clusters.")
+					return nil
 				case output == "yaml":
 					return writeRecords(cmd.OutOrStdout(), records)
 				}

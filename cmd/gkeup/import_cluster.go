@@ -13,7 +13,6 @@ import (
 
 	"github.com/gkeup/gkeup/internal/atomicfile"
 	"github.com/gkeup/gkeup/internal/escape"
-	"github.com/gkeup/gkeup/internal/report"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup"
 )
 
@@ -73,7 +72,7 @@ func (c *importCluster) run(ctx context.Context, cmd *cobra.Command, engine *clo
 		clusters[i].Manifest = escape.Encoded(cluster.Manifest)
 		documents = append(documents, string(clusters[i].Manifest))
 		for _, warning := range cluster.Warnings {
-			err = errors.Join(err, report.Warning(cmd.ErrOrStderr(), cluster.Name+": "+warning))
+			warn(cmd, cluster.Name+": "+warning)
 		}
 	}
 	if c.dir == "" || len(clusters) == 0 {
@@ -115,7 +114,7 @@ func (c *importCluster) writeFiles(cmd *cobra.Command, clusters []cloudup.Import
 		if err := atomicfile.Write(paths[i], cluster.Manifest, 0o644); err != nil {
 			return err
 		}
-		if err := report.Say(cmd.OutOrStdout(), "Wrote %s", paths[i]); err != nil {
+		if err := confirm(cmd, "Wrote %s", paths[i]); err != nil {
 			return err
 		}
 	}

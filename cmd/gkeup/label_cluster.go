@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/gkeup/gkeup/internal/report"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup"
 )
@@ -111,7 +110,7 @@ func (e *labelEdit) run(ctx context.Context, cmd *cobra.Command, engine *cloudup
 		if _, err := state.NewUpdater(store).UpdateLabels(ctx, r.Metadata.Key, e.apply); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("cluster %s: %w", name, err))
 		} else {
-			failures = errors.Join(failures, report.Say(cmd.OutOrStdout(), "Labelled %s.", name))
+			failures = errors.Join(failures, confirm(cmd, "Labelled %s.", name))
 		}
 	}
 	return failures

@@ -29,6 +29,7 @@ const (
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func main() {
+	surviveClosedPipes()
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
@@ -43,8 +44,11 @@ func main() {
 	klog.Flush()
 	status, said := errors.AsType[exitStatus](err)
 	if err != nil && !said {
-		_ = report.Error(os.Stderr, err)
 		status = exitError
+		// As in "gkeup render | head", where the reader has had enough and wants no message.
+		if !readerLeft(err) {
+			_ = report.Error(os.Stderr, err)
+		}
 	}
 	os.Exit(int(status))
 }

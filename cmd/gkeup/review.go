@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 
@@ -48,7 +49,9 @@ func (r *review) finish(ctx context.Context, cmd *cobra.Command, engine *cloudup
 	options := report.Options{Allowed: r.apply.Allow, Applying: r.yes, Saving: r.saving}
 	text := report.NewText(stdout, options)
 	if r.output == "text" {
-		if err := text.Plan(p); err != nil {
+		if err := text.Plan(p); err != nil && r.yes {
+			return fmt.Errorf("cannot print the plan, so nothing was applied: %w; send standard output elsewhere and run again", err)
+		} else if err != nil {
 			return err
 		}
 	}
@@ -68,9 +71,14 @@ func (r *review) finish(ctx context.Context, cmd *cobra.Command, engine *cloudup
 	case r.yes:
 		err = text.Results(p)
 	}
+	if r.yes {
+		if err = unlessReaderLeft(err); err != nil {
+			err = fmt.Errorf("the apply has ended, but its report is lost: %w; a new plan shows what is left to do", err)
+		}
+	}
 	// Whoever redirects the report still has to see what went wrong, but nobody needs it twice on one screen.
 	if r.output != "text" || !sameFile(stdout, stderr) {
-		err = errors.Join(err, report.NewText(stderr, options).Problems(p))
+		_ = report.NewText(stderr, options).Problems(p) // The exit status says it too.
 	}
 	if r.yes && ctx.Err() != nil && p.Outcome() != plan.UpToDate {
 		r.progress.Abandoned()

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gkeup/gkeup/internal/report"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup"
 )
@@ -144,7 +143,8 @@ func (u *updateCluster) update(ctx context.Context, cmd *cobra.Command, engine *
 	if err := p.Save(ctx, u.savePlan); err != nil {
 		return err
 	}
-	return cmp.Or(report.Say(cmd.ErrOrStderr(), "Saved the plan in %s.", u.savePlan), outcome)
+	inform(cmd, "Saved the plan in %s.", u.savePlan)
+	return outcome
 }
 
 func (u *updateCluster) makePlan(ctx context.Context, cmd *cobra.Command, engine *cloudup.Engine) (*plan.Plan, error) {
@@ -165,10 +165,10 @@ func (u *updateCluster) writeTerraform(ctx context.Context, cmd *cobra.Command, 
 	}
 	files, warnings, err := engine.Terraform(ctx, docs, u.terraform)
 	for _, warning := range warnings {
-		err = errors.Join(err, report.Warning(cmd.ErrOrStderr(), warning))
+		warn(cmd, warning)
 	}
 	for _, file := range files {
-		err = errors.Join(err, report.Say(cmd.OutOrStdout(), "Wrote %s", file))
+		err = errors.Join(err, confirm(cmd, "Wrote %s", file))
 	}
 	return err
 }

@@ -65,7 +65,7 @@ func showHealth(cmd *cobra.Command, output string, clusters []cloudup.Health) er
 		if c.Error != "" {
 			failures = errors.Join(failures, fmt.Errorf("%s: %s", name, c.Error))
 		} else if !c.Recorded {
-			failures = errors.Join(failures, report.Warning(cmd.ErrOrStderr(), name+": an operation is running, so its health was not recorded"))
+			warn(cmd, name+": an operation is running, so its health was not recorded")
 		}
 	}
 	switch {
