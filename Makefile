@@ -7,12 +7,14 @@ GOLANGCI_LINT ?= $(or $(wildcard $(GKEUP_PEERS)/lint/bin/golangci-lint),golangci
 LDFLAGS := -s -w -X main.version=$(VERSION)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 FUZZTIME ?= 5m
+# The latest release, whose exported Go API must go on working.
+RELEASE := ba3f504a7b5e14f577f27d51f27084cbdb4aa932
 DEMO := bin/gkeup update cluster -f models/loadbalancer.yaml --sandbox .demo
 WITH_BINARY := GKEUP_BINARY=$(CURDIR)/bin/gkeup
 
 export GKEUP_PEERS
 
-.PHONY: help build demo test race soak fuzz bench test-live lint verify update peers dist clean
+.PHONY: help build demo test race soak fuzz bench test-live lint verify-api verify update peers dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -52,7 +54,10 @@ lint: ## Run go vet and golangci-lint
 	$(GO) vet ./...
 	$(GOLANGCI_LINT) run --allow-serial-runners ./...
 
-verify: test race lint ## Run all that CI runs
+verify-api: ## Fail if the exported Go API breaks that of the release
+	$(GO) run ./hack/verify-api $(RELEASE)
+
+verify: test race lint verify-api ## Run all that CI runs
 	hack/verify-generated.sh
 
 update: build ## Refresh generated and golden files
