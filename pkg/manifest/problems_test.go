@@ -21,6 +21,10 @@ func TestProblemsInSpec(t *testing.T) {
 	pool := func(fields string) string { return "nodePools: [{name: p, " + fields + "}]" }
 	for _, c := range [][2]string{
 		{pool("config: {machinType: x}"), `34: spec.nodePools["p"].config: unknown key "machinType": did you mean "machineType"?`},
+		{pool("nmae: x"), `25: *did you mean "name"?`},
+		{pool("confgi: {}"), `25: *did you mean "config"?`},
+		{pool("vrsino: x"), `25: *did you mean "version"?`},
+		{"cluster: {lifecycle: Snyc}", "24: *did you mean Sync?"},
 		{pool("initial_node_count: 1"), `25: *did you mean "initialNodeCount"?`},
 		{pool("node_config: {}"), `25: *did you mean "config"?`},
 		{pool("nodeConfig: {}"), `25: *did you mean "config"?`},

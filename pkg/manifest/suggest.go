@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/agext/levenshtein"
+
 	"github.com/gkeup/gkeup/internal/schema"
 )
 
@@ -113,10 +115,13 @@ var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 // fold makes camelCase, snake_case and kebab-case alike. Text too long to be a misspelt name is cut.
 func fold(name string) string { return strings.ToLower(separators.Replace(name[:min(len(name), 100)])) }
 
+// maxEdits is how far a long name may be from what is suggested for it.
+const maxEdits = 3
+
 // nearest returns the first candidate with the fewest edits from text, or "" if none is close.
 func nearest(text string, candidates []string) string {
 	text = fold(text)
-	best, limit := "", min(3, len(text)/4+1)
+	best, limit := "", min(maxEdits, len(text)/4+1)
 	for _, candidate := range candidates {
 		if d := distance(text, fold(candidate)); d <= limit {
 			best, limit = candidate, d-1
@@ -125,25 +130,17 @@ func nearest(text string, candidates []string) string {
 	return best
 }
 
-// distance counts the letters to add, drop, change or swap to turn a into b.
-func distance(a, b string) int {
-	older, previous, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
+// distance counts the edits that turn typed into known. The library takes two swapped
+// letters for two edits, which would leave "nmae" without a suggestion, so each swap is tried as one.
+func distance(typed, known string) int {
+	least := levenshtein.Distance(typed, known, nil)
+	if least > maxEdits+1 {
+		return least // A swap saves one edit at most.
 	}
-	for i := range len(a) {
-		older, previous, row = previous, row, older
-		row[0] = i + 1
-		for j := range len(b) {
-			change := 1
-			if a[i] == b[j] {
-				change = 0
-			}
-			row[j+1] = min(row[j]+1, previous[j+1]+1, previous[j]+change)
-			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				row[j+1] = min(row[j+1], older[j-1]+1)
-			}
-		}
+	for i := 1; i < len(typed); i++ {
+		swapped := []byte(typed)
+		swapped[i-1], swapped[i] = swapped[i], swapped[i-1]
+		least = min(least, 1+levenshtein.Distance(string(swapped), known, nil))
 	}
-	return row[len(b)]
+	return least
 }
