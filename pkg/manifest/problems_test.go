@@ -23,6 +23,7 @@ func TestProblemsInSpec(t *testing.T) {
 		{pool("config: {machinType: x}"), `34: spec.nodePools["p"].config: unknown key "machinType": did you mean "machineType"?`},
 		{pool("nmae: x"), `25: *did you mean "name"?`},
 		{pool("confgi: {}"), `25: *did you mean "config"?`},
+		{pool("evrsino: x"), `25: *did you mean "version"?`},
 		{pool("vrsino: x"), `25: *did you mean "version"?`},
 		{"cluster: {lifecycle: Snyc}", "24: *did you mean Sync?"},
 		{pool("initial_node_count: 1"), `25: *did you mean "initialNodeCount"?`},

@@ -131,16 +131,19 @@ func nearest(text string, candidates []string) string {
 }
 
 // distance counts the edits that turn typed into known. The library takes two swapped
-// letters for two edits, which would leave "nmae" without a suggestion, so each swap is tried as one.
+// letters for two edits, which would leave "nmae" without a suggestion, so swaps are undone first.
 func distance(typed, known string) int {
-	least := levenshtein.Distance(typed, known, nil)
-	if least > maxEdits+1 {
-		return least // A swap saves one edit at most.
+	edits := levenshtein.Distance(typed, known, nil)
+	if edits > 2*maxEdits {
+		return edits // It is too far even if every edit is half of a swap.
 	}
+	swaps := 0
 	for i := 1; i < len(typed); i++ {
-		swapped := []byte(typed)
-		swapped[i-1], swapped[i] = swapped[i], swapped[i-1]
-		least = min(least, 1+levenshtein.Distance(string(swapped), known, nil))
+		swapped := typed[:i-1] + typed[i:i+1] + typed[i-1:i] + typed[i+1:]
+		if left := levenshtein.Distance(swapped, known, nil); left+1 < edits {
+			typed, edits = swapped, left
+			swaps++
+		}
 	}
-	return least
+	return swaps + edits
 }
