@@ -46,6 +46,10 @@ func (f *manifest) syncs(id string) bool {
 	return f.declares(id) && f.resources[id]["lifecycle"] == nil
 }
 
+func (f *manifest) isPrivate(pool string) bool {
+	return tree.As[bool](f.resources[pool], "networkConfig", "enablePrivateNodes")
+}
+
 // renamedTo returns the declared pool that is to take over from a pool, or "".
 func (f *manifest) renamedTo(old string) string {
 	for id, settings := range f.resources {

@@ -42,7 +42,10 @@ func (w *world) justifies(r *run, resource *plan.Resource) bool {
 	id := subjectOf(resource.ID)
 	o := w.objects[id]
 	needsCluster := inCluster(id) || resource.Kind == "TargetPoolMembers"
+	onlyUnhealthy := resource.Error == "" && len(resource.Conflicts) == 0
 	switch {
+	case onlyUnhealthy && resource.Action == plan.Replace && resource.Result == "":
+		return len(r.refused()) > 0 // Its repair was held up by another refusal, which is judged apart.
 	case !r.deletes && (needsCluster || resource.Leftover) && w.clusterUnusable(r):
 		return true
 	case !r.deletes && !resource.Leftover && w.lacksPrerequisite(r, id):
@@ -63,12 +66,18 @@ func (w *world) justifies(r *run, resource *plan.Resource) bool {
 	return false
 }
 
-// hasDependents reports whether a resource cannot be absent for a moment. Declared members count as live ones do.
+// refused returns the resources whose plan has an error.
+func (r *run) refused() []*plan.Resource {
+	return slices.DeleteFunc(slices.Clone(r.plan.Clusters[0].Resources), func(p *plan.Resource) bool { return p.Error == "" })
+}
+
+// hasDependents reports whether a resource cannot be absent for a moment. Declared uses count as live ones do.
 func (w *world) hasDependents(r *run, o *object) bool {
 	if o.kind() == routers {
-		return len(w.privatePools()) > 0
+		return len(w.privatePools()) > 0 || slices.ContainsFunc(r.manifest.ids(nodePools), r.manifest.isPrivate)
 	}
-	return len(w.users(o)) > 0 || len(tree.List[string](r.manifest.resources[o.id], "nodePools")) > 0
+	members := tree.List[string](r.manifest.resources[o.id], "nodePools")
+	return len(w.users(o)) > 0 || len(members) > 0 || r.refersTo(o.id)
 }
 
 // clusterUnusable reports whether the cluster is in ERROR, or is missing and cannot be created by this run.
@@ -161,7 +170,7 @@ func (r *run) frees(user, used *object) bool {
 	case !r.wants(id) || user.role == "":
 		return false
 	case user.isStandIn() && used.kind() != targetPools:
-		return used.kind() != routers || !tree.As[bool](r.manifest.resources[id], "networkConfig", "enablePrivateNodes")
+		return used.kind() != routers || !r.manifest.isPrivate(id)
 	}
 	account := tree.As[string](r.manifest.resources[id], "config", "serviceAccount")
 	return used.kind() == serviceAccounts && account != "" && account != user.account

@@ -119,6 +119,25 @@ func newScenario(seed int) scenario {
 	return s
 }
 
+// with returns the scenario with features switched on. Subjects among them take the place of its own.
+func (s scenario) with(features ...feature) scenario {
+	var chosen []feature
+	for _, f := range features {
+		if slices.Contains(subjects, f) {
+			chosen = append(chosen, f)
+		} else if !s.has(f) {
+			s.circumstances = append(s.circumstances, f)
+		}
+	}
+	if len(chosen) > 0 {
+		s.subjects = chosen
+	}
+	if slices.Contains(features, sharing) {
+		s.managers = max(s.managers, 2)
+	}
+	return s
+}
+
 func (s *scenario) has(f feature) bool {
 	return slices.Contains(s.subjects, f) || slices.Contains(s.circumstances, f)
 }
@@ -228,6 +247,14 @@ func (w *world) setUp() {
 		if !w.sometimes(coldStart, 70) {
 			w.newRun(m).execute()
 		}
+	}
+	if w.random.chance(70) {
+		w.locked(func() {
+			for range 3 {
+				w.meddle(w.anyObject())
+			}
+		})
+		time.Sleep(w.operationTime)
 	}
 }
 

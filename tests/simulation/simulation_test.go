@@ -33,11 +33,16 @@ func TestMain(m *testing.M) {
 
 // TestSimulation plays GKEUP_SEEDS seeds from GKEUP_FIRST_SEED on. A seed fixes the
 // scenario but not gkeup's own jitter, so a failure may take several tries to repeat.
+// GKEUP_FEATURES names features to switch on in every seed, with spaces between them.
 func TestSimulation(t *testing.T) {
 	if os.Getenv("GKEUP_SEEDS") == "" {
 		t.Skip("set GKEUP_SEEDS to the number of seeds to play")
 	}
 	first, count := setting(t, "GKEUP_FIRST_SEED", 1), setting(t, "GKEUP_SEEDS", 1)
+	var features []feature
+	for name := range strings.FieldsSeq(os.Getenv("GKEUP_FEATURES")) {
+		features = append(features, feature(name))
+	}
 	var taken atomic.Int64
 	found := tally{seeds: map[category][]int{}}
 	t.Run("seeds", func(t *testing.T) {
@@ -46,7 +51,7 @@ func TestSimulation(t *testing.T) {
 				t.Parallel()
 				for n := int(taken.Add(1)); n <= count; n = int(taken.Add(1)) {
 					seed := first + n - 1
-					found.add(t, seed, play(t, newScenario(seed)))
+					found.add(t, seed, play(t, newScenario(seed).with(features...)))
 				}
 			})
 		}
