@@ -21,7 +21,7 @@ func TestProblemsInSpec(t *testing.T) {
 	pool := func(fields string) string { return "nodePools: [{name: p, " + fields + "}]" }
 	for _, c := range [][2]string{
 		{pool("config: {machinType: x}"), `34: spec.nodePools["p"].config: unknown key "machinType": did you mean "machineType"?`},
-		{pool("nmae: x"), `25: *did you mean "name"?`},
+		{pool("anme: x"), `25: *did you mean "name"?`},
 		{pool("confgi: {}"), `25: *did you mean "config"?`},
 		{pool("evrsino: x"), `25: *did you mean "version"?`},
 		{pool("vrsino: x"), `25: *did you mean "version"?`},

@@ -131,7 +131,7 @@ func nearest(text string, candidates []string) string {
 }
 
 // distance counts the edits that turn typed into known. The library takes two swapped
-// letters for two edits, which would leave "nmae" without a suggestion, so swaps are undone first.
+// letters for two edits, which would leave "anme" without a suggestion, so swaps are undone first.
 func distance(typed, known string) int {
 	edits := levenshtein.Distance(typed, known, nil)
 	if edits > 2*maxEdits {
