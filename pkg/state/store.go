@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/gkeup/gkeup/internal/lease"
 )
 
 var (
@@ -79,6 +81,7 @@ type backend interface {
 	names(ctx context.Context, prefix []string) ([]string, error)
 	// swap makes the change if the stored version is the one it starts from, and returns the new one.
 	swap(ctx context.Context, c change) (version string, err error)
+	leases() lease.Store
 }
 
 // change is one compare-and-swap.
