@@ -27,6 +27,7 @@ func (f fault) advise(e *Error, a *api) {
 	case f.says("requires a quota project"):
 		e.Message, e.fix = "the API needs a quota project", "name one with --billing-project"
 	case f.is("serviceDisabled", "accessNotConfigured") || f.says("has not been used in project"):
+		e.disabled = true
 		// The project that pays for the call need not be the resource's.
 		service := cmp.Or(f.metadata["service"], submatch(serviceInText, f.Message), a.host)
 		project := cmp.Or(strings.TrimPrefix(f.metadata["consumer"], "projects/"), submatch(projectInText, f.Message), strings.Split(e.Name, "/")[1])

@@ -58,6 +58,8 @@ type Error struct {
 	cause error
 	// silent is set if the endpoint has never answered.
 	silent bool
+	// disabled is set if the API is not enabled in the project.
+	disabled bool
 }
 
 func (e *Error) Error() string { return oneLine(e.Method+" "+e.Name) + ": " + e.reason() }
@@ -97,6 +99,12 @@ func MissingServiceAccount(err error) bool {
 func Mentions(err error, text string) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && e.Class == Permanent && strings.Contains(e.Message, text)
+}
+
+// Disabled reports whether a call was refused because its API is not enabled.
+func Disabled(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.disabled
 }
 
 // Collides reports whether the service refused a creation because something of that name exists.

@@ -15,6 +15,8 @@ const (
 	// Seven accepted requests make up for one refusal, so a stray 429 costs
 	// next to nothing while an exhausted quota soon brings the least share.
 	recovery = 1.11
+	// noticeable is the shortest time that counts as a wait.
+	noticeable = time.Millisecond
 )
 
 // limiter paces the requests of one project to one API. Others draw on the same
@@ -42,14 +44,16 @@ func (b *backend) limiter(a *api, project string) *limiter {
 	return l.(*limiter)
 }
 
-// wait returns when a request may go, or with ctx's error.
-func (l *limiter) wait(ctx context.Context) error {
+// wait returns when so many requests may go, or with ctx's error. It reports whether that took any time.
+func (l *limiter) wait(ctx context.Context, requests int) (waited bool, err error) {
+	start := time.Now()
 	select {
 	case l.turn <- struct{}{}:
 		defer func() { <-l.turn }()
-		return retry.Sleep(ctx, l.bucket.Reserve().Delay())
+		err = retry.Sleep(ctx, l.bucket.ReserveN(time.Now(), requests).Delay())
+		return time.Since(start) > noticeable, err
 	case <-ctx.Done():
-		return ctx.Err()
+		return true, ctx.Err()
 	}
 }
 

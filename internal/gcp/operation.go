@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -146,25 +147,31 @@ func (c *Client) refresh(ctx context.Context, op *Operation) error {
 // Running returns the unfinished operations on a cluster and its pools, whoever
 // started them. The id is projects/P/locations/L/clusters/C.
 func (c *Client) Running(ctx context.Context, clusterID string) ([]*Operation, error) {
+	operations, err := c.Operations(ctx, clusterID)
+	return slices.DeleteFunc(operations, func(op *Operation) bool { return op.Done }), err
+}
+
+// Operations is Running with the finished operations that GKE still lists.
+func (c *Client) Operations(ctx context.Context, clusterID string) ([]*Operation, error) {
 	call := Call{Method: "operations.list", Name: path.Dir(path.Dir(clusterID)) + "/operations"}
 	all, _, err := list[container.Operation](ctx, c, call)
 	if err != nil {
 		return nil, err
 	}
-	var running []*Operation
+	var operations []*Operation
 	for i := range all {
 		op := &Operation{origin: Call{Method: all[i].OperationType, Name: clusterID}, api: gkeAPI, started: time.Now()}
 		op.fromGKE(&all[i])
-		if op.Done || !strings.HasPrefix(op.Target+"/", clusterID+"/") {
+		if !strings.HasPrefix(op.Target+"/", clusterID+"/") {
 			continue
 		}
 		op.origin.Name = op.Target
 		if started, err := time.Parse(time.RFC3339, all[i].StartTime); err == nil && started.Before(op.started) {
 			op.started = started
 		}
-		running = append(running, op)
+		operations = append(operations, op)
 	}
-	return running, nil
+	return operations, nil
 }
 
 func (op *Operation) err() error {

@@ -144,7 +144,7 @@ func fits(word, segment string) bool {
 // attempt sends the request once and returns the response's body.
 func (r *request) attempt(ctx context.Context) ([]byte, *Error) {
 	limiter := r.backend.limiter(r.api, r.project)
-	if err := limiter.wait(ctx); err != nil {
+	if err := limiter.admit(ctx); err != nil {
 		return nil, r.fail(Permanent, err)
 	}
 	timeout := attemptTimeout
