@@ -67,10 +67,13 @@ var ownKeys = [][]string{
 	{"spec.location", "string", "the cluster's region or zone"},
 	{"spec.manager", "string", "whose manifest of the cluster this is"},
 	{"spec.kubernetesVersion", "string", "the oldest version that the control plane may have"},
-	{"spec.deletionProtection", "boolean", "refuse to delete the cluster"},
+	{"spec.deletionProtection", "boolean", "refuse to delete the cluster or its last pool"},
 	{"spec.*.lifecycle", "string", "Sync, Ignore, WarnIfInsufficientAccess, ExistsAndValidates or ExistsAndWarnIfChanges"},
 	{"spec.*.exclusive", "list of string", "collections from which others' entries are removed"},
 }
+
+// underSpec holds the fields of a cluster that a manifest has directly under spec.
+var underSpec = []string{"kubernetesVersion", schema.DeletionProtection}
 
 // explain returns tables of text.
 func explain(text string) ([][][]string, error) {
@@ -85,7 +88,7 @@ func explain(text string) ([][][]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if path.String() == "kubernetesVersion" {
+	if slices.Contains(underSpec, path.String()) {
 		return sections[0].explain(path)
 	}
 	for _, s := range sections {
@@ -146,8 +149,8 @@ func (s section) typeName() string {
 
 // name returns the place of a path in a manifest.
 func (s section) name(path tree.Path) string {
-	if s.kind == schema.Cluster && path.String() == "kubernetesVersion" {
-		return "spec.kubernetesVersion"
+	if s.kind == schema.Cluster && slices.Contains(underSpec, path.String()) {
+		return "spec." + path.String()
 	}
 	return append(tree.Path{{Key: "spec"}, {Key: s.key}}, path...).String()
 }
@@ -212,7 +215,7 @@ func (s section) explain(path tree.Path) ([][][]string, error) {
 }
 
 // notUnderCluster holds the fields of the API's Cluster that have another place in a manifest.
-var notUnderCluster = []string{"name", "kubernetesVersion", "nodePools", "nodeConfig", "initialNodeCount"}
+var notUnderCluster = []string{"name", "kubernetesVersion", schema.DeletionProtection, "nodePools", "nodeConfig", "initialNodeCount"}
 
 func class(f *schema.Field, e route.Explanation) string {
 	text := string(e.Class)

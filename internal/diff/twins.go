@@ -166,6 +166,17 @@ func (s switched) drop(t tree.Tree) {
 	}
 }
 
+var protectionLabel = []string{"resourceLabels", schema.ProtectionLabel}
+
+// MarkProtection gives a cluster, IN PLACE, the label of its protection, or takes it away.
+func MarkProtection(cluster tree.Tree, protected bool) {
+	if protected {
+		tree.Set(cluster, "true", protectionLabel...)
+	} else {
+		tree.Delete(cluster, protectionLabel...)
+	}
+}
+
 // Live completes a resource IN PLACE with the canonical spelling of what the
 // server reports in another, and returns it. It is idempotent, and nil stays nil.
 func Live(kind string, resource tree.Tree) tree.Tree {
@@ -176,6 +187,9 @@ func Live(kind string, resource tree.Tree) tree.Tree {
 	}
 	if kind != schema.Cluster {
 		return resource
+	}
+	if tree.Get(resource, protectionLabel...) != nil {
+		resource[schema.DeletionProtection] = true
 	}
 	// Pods that have a range and no alias IPs are routed, whether or not the server says so.
 	if tree.Get(resource, routedPodRange...) != nil && !tree.As[bool](resource, "ipAllocationPolicy", "useIpAliases") {
@@ -203,6 +217,9 @@ func keepInStep(kind string, t tree.Tree, changed []string) {
 	}
 	if kind != schema.Cluster {
 		return
+	}
+	if changed[0] == schema.DeletionProtection {
+		MarkProtection(t, t[schema.DeletionProtection] == true)
 	}
 	for _, pair := range telemetries {
 		switch {

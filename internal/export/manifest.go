@@ -23,6 +23,9 @@ func Manifest(project, location string, cluster, network, subnetwork tree.Tree, 
 	if version := minor(text(cluster, "kubernetesVersion")); version != "" {
 		spec["kubernetesVersion"] = version
 	}
+	if cluster[schema.DeletionProtection] == true {
+		spec[schema.DeletionProtection] = true
+	}
 
 	refs := references{project: project, entries: map[string]string{}}
 	add := func(kind string, live tree.Tree) {
@@ -61,9 +64,9 @@ func Manifest(project, location string, cluster, network, subnetwork tree.Tree, 
 
 // Warnings returns what a live cluster's manifest does not show.
 func Warnings(cluster tree.Tree) (warnings []string) {
-	for _, name := range standin.Unfinished(cluster) {
+	for _, standIn := range standin.All(cluster) {
 		warnings = append(warnings, fmt.Sprintf("the replacement of node pool %s is unfinished, and its stand-in %s is left out; "+
-			"applying the manifest with --allow-replace removes it", name, standin.Name(name)))
+			"applying the manifest with --allow-replace removes it", standin.For(standIn), standIn["name"]))
 	}
 	return warnings
 }
@@ -79,7 +82,8 @@ func poolEntries(cluster tree.Tree, refs references, nodeCounts map[string]int) 
 		count, known := nodeCounts[text(pool, "name")]
 		// A stand-in is no pool of the user's, but it speaks for one that is gone.
 		if name := standin.For(pool); name != "" {
-			if slices.ContainsFunc(pools, func(other tree.Tree) bool { return other["name"] == name }) {
+			present := slices.ContainsFunc(pools, func(other tree.Tree) bool { return other["name"] == name })
+			if present || standin.In(cluster, name)[0]["name"] != pool["name"] {
 				continue
 			}
 			pool = standin.Unmarked(pool)

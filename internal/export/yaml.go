@@ -17,7 +17,7 @@ import (
 
 // leadingKeys come first in an object, in this order. The other keys follow by name.
 var leadingKeys = []string{
-	"name", "rangeName", "lifecycle", "project", "location", "kubernetesVersion", "cluster", "nodePools", "network", "subnetwork",
+	"name", "rangeName", "lifecycle", "project", "location", "kubernetesVersion", "deletionProtection", "cluster", "nodePools", "network", "subnetwork",
 	"version", "nodeCount", "initialNodeCount", "enabled", "machineType", "diskType", "diskSizeGb",
 	"minNodeCount", "totalMinNodeCount", "key", "value", "resourceType", "minimum", "startTime",
 }

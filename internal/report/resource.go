@@ -71,7 +71,7 @@ func folded(c *plan.Cluster) []*plan.Resource {
 // shown returns the resources about which there is something to say, the harmful ones first.
 func shown(c *plan.Cluster) []*plan.Resource {
 	resources := slices.DeleteFunc(folded(c), func(r *plan.Resource) bool {
-		return rank(r) == 3 && !c.Delete && !r.Leftover && r.Pending == "" && len(r.Notes)+len(r.Warnings)+len(r.Kept) == 0
+		return rank(r) == 3 && !c.Delete && !r.Leftover && !r.Adopts && r.Pending == "" && len(r.Notes)+len(r.Warnings)+len(r.Kept) == 0
 	})
 	slices.SortStableFunc(resources, func(a, b *plan.Resource) int { return cmp.Compare(rank(a), rank(b)) })
 	return resources
@@ -130,6 +130,9 @@ func heading(c *plan.Cluster, r *plan.Resource) line {
 		what = "unchanged"
 	case r.Leftover && !c.Delete:
 		what += ", as it is no longer in the manifest"
+	}
+	if r.Adopts {
+		what += "; adopts the existing one"
 	}
 	l.text = title(r) + ": " + what
 	if harmful(r) {
@@ -225,6 +228,9 @@ func problems(r *plan.Resource) []line {
 		lines = append(lines, sentence(3, red, "unhealthy: ", r.Unhealthy)...)
 	}
 	for _, c := range r.Conflicts {
+		if whole, ok := c.Found.(string); ok && c.Path == "" {
+			return append(lines, sentence(3, red, "conflict: ", whole)...)
+		}
 		who := "was changed by someone else"
 		if c.Manager != "" {
 			who = "is claimed by manager " + value(c.Manager)

@@ -112,6 +112,8 @@ func clusterRows() []row {
 		{path: "nodePoolAutoConfig.linuxNodeConfig", call: u, field: "desiredNodePoolAutoConfigLinuxNodeConfig", effect: recreates, stage: late},
 
 		{path: "resourceLabels", call: setResourceLabels, field: "resourceLabels"},
+		{path: schema.DeletionProtection, call: setResourceLabels, field: "resourceLabels", stage: first, steps: protectionSteps,
+			note: "Shows as the resource label " + schema.ProtectionLabel + "."},
 		{path: "masterAuth.username", call: setMasterAuth, field: "update.username", steps: usernameSteps},
 		{path: "legacyAbac.enabled", call: setLegacyAbac, field: "enabled"},
 		{path: "networkPolicy", call: setNetworkPolicy, field: "networkPolicy", effect: recreates, stage: late, steps: networkPolicySteps,
@@ -299,4 +301,14 @@ func zoneRequest(b *batch, from, to []string) Request {
 	}
 	r.Detail = strings.Join(does, " and ")
 	return r
+}
+
+// protectionSteps changes the one label, and leaves the others to a step of their own.
+func protectionSteps(b *batch) ([]Request, error) {
+	r := b.sending(b.value(b.with(b.changes), "resourceLabels"), b.changes)
+	r.Detail = "removes the label " + schema.ProtectionLabel
+	if b.changes[0].After == true {
+		r.Detail = "sets the label " + schema.ProtectionLabel
+	}
+	return []Request{r}, nil
 }

@@ -45,6 +45,7 @@ func CreateCluster(id string, settings tree.Tree, pools map[string]tree.Tree, or
 		tree.Set(cluster, true, "ipAllocationPolicy", "useIpAliases")
 	}
 	diff.DropServices(cluster)
+	diff.MarkProtection(cluster, settings[schema.DeletionProtection] == true)
 
 	names := slices.DeleteFunc(slices.Clone(order), func(name string) bool { _, ok := pools[name]; return !ok })
 	names = append(names, without(slices.Sorted(maps.Keys(pools)), names)...)

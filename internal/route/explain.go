@@ -109,7 +109,7 @@ func (t *table) explain(path tree.Path) Explanation {
 	case r.call == nil:
 		e.Class = Fixed
 		if field != nil && field.AtCreation {
-			e.Note = "Counts when the " + t.noun + " is created, and is never compared."
+			e.Note = cmp.Or(r.note, "Counts when the "+t.noun+" is created, and is never compared.")
 		}
 	default:
 		e.Class, e.Method, e.Guard, e.Effect, e.Note = Updatable, r.call.method, r.call.guardName(), cmp.Or(r.effect, plan.InPlace), r.note

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -75,6 +76,7 @@ func poolRows() []row {
 		rolling(row{path: "config.kubeletConfig", field: "kubeletConfig", group: "system"}),
 		rolling(row{path: "config.linuxNodeConfig", field: "linuxNodeConfig", group: "system"}),
 	},
+		[]row{{path: schema.RenamedFrom, note: "With --allow-replace, this pool starts as a copy of the one named, which then goes."}},
 		fixed("", "name initialNodeCount maxPodsConstraint placementPolicy bestEffortProvisioning autopilotConfig"),
 		fixed("networkConfig.", `createPodRange podRange podIpv4CidrBlock network subnetwork acceleratorNetworkProfile
 			additionalNodeNetworkConfigs additionalPodNetworkConfigs podCidrOverprovisionConfig`),
@@ -133,6 +135,15 @@ func sizeSteps(b *batch) ([]Request, error) {
 		r.Effect = plan.RemovesNodes
 	}
 	return []Request{r}, nil
+}
+
+// Resize returns the request that gives each zone of a pool a size, autoscaled or not.
+func Resize(id string, size int) Request {
+	return Request{
+		Step:   plan.Step{Method: setSize.method, Guard: plan.Unguarded, Effect: plan.InPlace, Detail: fmt.Sprintf("goes to %d nodes a zone", size)},
+		Call:   gcp.Call{Method: setSize.method, Name: id, Body: tree.Tree{"nodeCount": float64(size)}},
+		Reread: true,
+	}
 }
 
 // imageSteps sends a custom image with its project, which the request has side by side.

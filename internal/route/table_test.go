@@ -72,6 +72,7 @@ func TestRequestFieldsHaveTheTypesOfTheirSources(t *testing.T) {
 	}
 	reshaped := map[string]reflect.Type{
 		clusterVersion: reflect.TypeFor[string](), "nodeCount": reflect.TypeFor[int64](), "config.nodeImageConfig": reflect.TypeFor[string](),
+		schema.DeletionProtection: reflect.TypeFor[map[string]string](),
 	}
 	for kind, resource := range map[string]any{schema.Cluster: container.Cluster{}, schema.NodePool: container.NodePool{}} {
 		table, _ := tableOf(kind)

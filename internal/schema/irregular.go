@@ -6,13 +6,21 @@ import (
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
+const (
+	// DeletionProtection is a cluster's field for spec.deletionProtection. In the cloud it is the resource label ProtectionLabel.
+	DeletionProtection = "deletionProtection"
+	ProtectionLabel    = "gkeup-deletion-protection"
+	// RenamedFrom is the field of a pool that holds its earlier name.
+	RenamedFrom = "renamedFrom"
+)
+
 // extensions returns the fields that gkeup adds to a kind.
 func extensions(kind string) []property {
 	switch kind {
 	case Cluster:
-		return []property{{name: "kubernetesVersion", form: Floor}}
+		return []property{{name: "kubernetesVersion", form: Floor}, {name: DeletionProtection, shape: Bool}}
 	case NodePool:
-		return []property{{name: "nodeCount", shape: Int}}
+		return []property{{name: "nodeCount", shape: Int}, {name: RenamedFrom}}
 	case TargetPool:
 		return []property{{name: "nodePools", in: List}}
 	case ServiceAccount:
@@ -73,7 +81,7 @@ func clusterRows() []row {
 		{"fleet.project", form(Project)},
 		{"notificationConfig.pubsub.topic", form(Link)},
 
-		{"resourceLabels", injected("goog-gke*")},
+		{"resourceLabels", injected("goog-gke*", ProtectionLabel)},
 		{"*.cidrBlocks", sharedBy("cidrBlock")},
 		{"nodePoolAutoConfig.networkTags.tags", sharedSet},
 
@@ -119,6 +127,7 @@ func clusterRows() []row {
 func nodePoolRows() []row {
 	return []row{
 		{"initialNodeCount", atCreation},
+		{RenamedFrom, atCreation},
 		{"networkConfig.createPodRange", atCreation},
 
 		{"networkConfig.network", all(refers(Network), zeroIsUnset)},

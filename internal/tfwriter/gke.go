@@ -12,6 +12,7 @@ import (
 )
 
 func (r *resource) prepareCluster(values tree.Tree) {
+	delete(values, schema.DeletionProtection) // The provider has an argument of its own, which is always written.
 	floor, initial := tree.As[string](values, "kubernetesVersion"), tree.As[string](values, "initialClusterVersion")
 	if r.exists || floor != "" && initial != "latest" && !diff.Satisfies(initial, floor) {
 		delete(values, "initialClusterVersion")
@@ -99,6 +100,7 @@ func (r *resource) finishMaintenancePolicy(policy *block) {
 func (r *resource) prepareNodePool(values tree.Tree) {
 	// The provider takes only one of the two counts, and would resize an autoscaled pool to its node_count.
 	delete(values, "initialNodeCount")
+	delete(values, schema.RenamedFrom)
 	if tree.As[bool](values, "autoscaling", "enabled") {
 		delete(values, "nodeCount")
 	}

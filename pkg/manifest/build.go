@@ -157,6 +157,7 @@ func (b *builder) checkPool(e *Entry) {
 	if tree.As[bool](b.Entries[0].Settings, "autopilot", "enabled") {
 		b.fail(e, "", "GKE manages the nodes of an Autopilot cluster: remove the pool, or set an inherited spec.nodePools to null")
 	}
+	b.checkRenaming(e)
 	autoscaling := tree.As[tree.Tree](e.Settings, "autoscaling")
 	if tree.As[bool](autoscaling, "enabled") && e.Settings["nodeCount"] != nil {
 		b.fail(e, "nodeCount", "the autoscaler sets the size of this pool: use initialNodeCount for its first size, or turn autoscaling off")
@@ -165,6 +166,22 @@ func (b *builder) checkPool(e *Entry) {
 		low, high := tree.As[float64](autoscaling, limits[0]), tree.As[float64](autoscaling, limits[1])
 		if high > 0 && low > high {
 			b.fail(e, "autoscaling."+limits[0], "%.0f is above %s, which is %.0f: lower the one or raise the other", low, limits[1], high)
+		}
+	}
+}
+
+// checkRenaming refuses an earlier name that is still in use, or that two pools have had.
+func (b *builder) checkRenaming(e *Entry) {
+	old := tree.As[string](e.Settings, schema.RenamedFrom)
+	if old == "" {
+		return
+	}
+	for _, pool := range tree.List[tree.Tree](b.Tree, "spec", "nodePools") {
+		switch name := tree.As[string](pool, "name"); {
+		case name == old:
+			b.fail(e, schema.RenamedFrom, "the manifest still declares a pool named %s: remove that pool, or this key", quote(old))
+		case name != e.Name && pool[schema.RenamedFrom] == old:
+			b.fail(e, schema.RenamedFrom, "the pool %s is renamed from %s too: keep the key on one of them", quote(name), quote(old))
 		}
 	}
 }

@@ -48,15 +48,16 @@ var entryKeys = []string{"name", "lifecycle", "exclusive", "project", "region"}
 
 // misplaced holds the keys of spec.cluster that have another place in a manifest.
 var misplaced = map[string]string{
-	"name":              "use metadata.name",
-	"project":           "use spec.project",
-	"location":          "use spec.location",
-	"zone":              "use spec.location",
-	"region":            "use spec.location",
-	"kubernetesVersion": "use spec.kubernetesVersion",
-	"nodePools":         "move the pools to spec.nodePools",
-	"nodeConfig":        "move it to the config of an entry of spec.nodePools",
-	"initialNodeCount":  "move it to an entry of spec.nodePools",
+	"name":               "use metadata.name",
+	"project":            "use spec.project",
+	"location":           "use spec.location",
+	"zone":               "use spec.location",
+	"region":             "use spec.location",
+	"kubernetesVersion":  "use spec.kubernetesVersion",
+	"deletionProtection": `did you mean "spec.deletionProtection"?`,
+	"nodePools":          "move the pools to spec.nodePools",
+	"nodeConfig":         "move it to the config of an entry of spec.nodePools",
+	"initialNodeCount":   "move it to an entry of spec.nodePools",
 }
 
 // documentFormat describes a whole document as one field, so that one walk reads all of it.

@@ -169,6 +169,7 @@ var valueRules = []valueRule{
 	{endings: []string{"httpHealthChecks.port", "firewalls.priority"}, value: between(0, 65535)},
 	{endings: []string{"targetPools.healthChecks"}, most: 1},
 	{endings: []string{"targetPools.nodePools"}, value: poolReference},
+	{endings: []string{"nodePools.renamedFrom"}, value: gkeName},
 	{endings: []string{"serviceAccounts.roles"}, value: roleName},
 }
 

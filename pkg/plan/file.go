@@ -47,6 +47,7 @@ func (p *Plan) encode() ([]byte, error) {
 	if err := f.check(); err != nil {
 		return nil, err
 	}
+	f.Clusters = inFormat1(f.Clusters)
 	data, err := versioned.Encode(f)
 	if err != nil {
 		return nil, err
@@ -55,6 +56,24 @@ func (p *Plan) encode() ([]byte, error) {
 		return nil, fmt.Errorf("it would be %w; plan fewer clusters at a time, with --selector", err)
 	}
 	return data, nil
+}
+
+// inFormat1 returns the clusters without the fields that format 1 lacks. They
+// only inform, so they become notes, and every release can apply the file.
+func inFormat1(clusters []*Cluster) []*Cluster {
+	clusters = slices.Clone(clusters)
+	for i, c := range clusters {
+		cluster := *c
+		cluster.Resources, clusters[i] = slices.Clone(c.Resources), &cluster
+		for j, r := range c.Resources {
+			if r.Adopts {
+				noted := *r
+				noted.Adopts, noted.Notes = false, slices.Concat([]string{"this manager adopts the existing one"}, r.Notes)
+				cluster.Resources[j] = &noted
+			}
+		}
+	}
+	return clusters
 }
 
 // Load reads a plan that Save wrote. It returns the whole plan or an error, never a part.

@@ -109,6 +109,8 @@ type Resource struct {
 	Kept []Entry `json:"kept,omitempty"`
 	// Needs lists the consent without which the plan is refused.
 	Needs []Consent `json:"needs,omitempty"`
+	// Adopts marks an existing resource that this manager takes over. A saved plan has a note instead.
+	Adopts bool `json:"adopts,omitempty"`
 	// Leftover marks a resource that this manager's record holds and the manifest no longer asks for.
 	Leftover bool `json:"leftover,omitempty"`
 	// Forget marks a leftover that leaves the record once its steps are done.

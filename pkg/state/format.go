@@ -11,7 +11,17 @@ import (
 )
 
 // formatVersion must rise with any new field, since older readers refuse unknown ones.
-const formatVersion = 1
+const formatVersion = 2
+
+// lowestFormat returns the oldest format that holds a record, so that those who have not upgraded can read it.
+func (r *Record) lowestFormat() int {
+	for _, held := range r.Status.Resources {
+		if held != nil && (held.Unconfirmed || held.Rebuild != nil) {
+			return 2
+		}
+	}
+	return 1
+}
 
 // stored is a record as its file holds it. The resource version is not in the
 // file but is a digest of it, so an edit by hand counts as a change too.
@@ -33,7 +43,7 @@ func versionOf(data []byte) string {
 // encode refuses a record that decode would.
 func encode(r *Record, writes []string) ([]byte, error) {
 	s := stored{Record: *r, Writes: writes}
-	s.Metadata.FormatVersion, s.Metadata.ResourceVersion = formatVersion, ""
+	s.Metadata.FormatVersion, s.Metadata.ResourceVersion = r.lowestFormat(), ""
 	var data []byte
 	err := s.check()
 	if err == nil {

@@ -1,5 +1,5 @@
 // Package state stores, for each manager of each cluster, the record of what
-// is that manager's to remove. What to create or set never depends on it.
+// is that manager's to remove, and of what it must bring back after a replacement.
 package state
 
 import (
@@ -48,17 +48,31 @@ type Status struct {
 type Resource struct {
 	Kind string `json:"kind"`
 	Name string `json:"name"`
-	// Created is set once the manager's own operation has confirmed that it made the resource.
+	// Created is set once the manager's own operation has confirmed that it made
+	// the resource, or the manager that did has left it to this one.
 	Created bool `json:"created,omitempty"`
 	// ServerID is the server's id of the resource that was created.
 	ServerID string `json:"serverId,omitempty"`
-	// RequestPrefix starts the request ids of a Compute creation that was begun and
-	// is not yet confirmed. By it a later run finds the operation of one that was cut short.
+	// RequestPrefix is set while a creation is begun and not confirmed. By it a later run recognises
+	// one that was cut short: it starts Compute's request ids, and is in a new account's description.
 	RequestPrefix string `json:"requestPrefix,omitempty"`
+	// Unconfirmed marks a node pool that is not this manager's yet, since no apply of it has succeeded.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// Rebuild is set from just before a replacement deletes the resource until its successor is complete.
+	Rebuild *Rebuild `json:"rebuild,omitempty"`
 	// After holds the IDs of the resources that this one depends on, and so must be deleted before.
 	After []string `json:"after,omitempty"`
 	// Claims holds the fields and entries that the manager set, by path.
 	Claims map[string]Claim `json:"claims,omitempty"`
+}
+
+// Rebuild is what it takes to create a resource again after its deletion.
+type Rebuild struct {
+	// Reading is the resource as it was last read.
+	Reading tree.Tree `json:"reading"`
+	// StandIn holds the instance groups of the pool that took a node pool's load.
+	StandIn []string  `json:"standIn,omitempty"`
+	Stored  time.Time `json:"stored"`
 }
 
 // Claim is the value that a manager gave a field or an entry.

@@ -160,7 +160,7 @@ func (s store) List(ctx context.Context, filter Key) ([]*Record, error) {
 func (s store) Put(ctx context.Context, r *Record) error {
 	version, err := s.swap(ctx, r.Metadata, r)
 	if err == nil {
-		r.Metadata.FormatVersion, r.Metadata.ResourceVersion = formatVersion, version
+		r.Metadata.FormatVersion, r.Metadata.ResourceVersion = r.lowestFormat(), version
 	}
 	return err
 }

@@ -133,7 +133,7 @@ func TestUnreadableRecordIsNeverOverwritten(t *testing.T) {
 		"unknown field": {strings.Replace(good, `"status"`, `"statuz"`, 1), "statuz"},
 		"null resource": {strings.Replace(good, `"status": {`, `"status": {"resources": {"id": null}`, 1), "null"},
 		"misplaced":     {strings.Replace(good, "platform", "data", 1), "prod/data.json"},
-		"newer":         {`{"status": [], "more": 1, "metadata": {"formatVersion": 2}}`, "upgrade gkeup"},
+		"newer":         {`{"status": [], "more": 1, "metadata": {"formatVersion": 99}}`, "upgrade gkeup"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onBothStores(t, func(t *testing.T, at site) {

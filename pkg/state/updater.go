@@ -106,7 +106,7 @@ func (u *updater) update(ctx context.Context, key Key, change func(*Record) erro
 func (u *updater) edit(ctx context.Context, key Key, change func(*Record) error) (r *Record, changed bool, err error) {
 	r, err = u.store.Get(ctx, key)
 	if errors.Is(err, ErrNotFound) {
-		r = &Record{Metadata: Metadata{FormatVersion: formatVersion, Key: key}}
+		r = &Record{Metadata: Metadata{FormatVersion: 1, Key: key}}
 	} else if err != nil {
 		return nil, false, err
 	}

@@ -130,6 +130,7 @@ func TestDelete(t *testing.T) {
 	c.Run(words("delete cluster prod -y")...).Want(1, "deletionProtection")
 	c.Run(words("delete cluster prod -y --manager other", here...)...).Want(1, "deletionProtection")
 	c.Apply(prod + "  networks: [{name: default}]\n")
+	c.Writes()
 	c.Run(words("delete cluster prod")...).Want(0, "- Cluster prod: delete", "= Network default: stays", "general", "add --yes.")
 	noWrites(t, c)
 	c.Run(words("delete cluster prod -y")...).Want(0, "1 deleted")

@@ -35,7 +35,7 @@ func TestADryRunWritesNothingToTheStore(t *testing.T) {
 func TestARecordThatCannotBeReadStopsTheRunAndStays(t *testing.T) {
 	for name, spoil := range map[string]func(string) string{
 		"damaged": func(text string) string { return text[:len(text)/2] },
-		"newer":   func(text string) string { return strings.Replace(text, `"formatVersion": 1`, `"formatVersion": 2`, 1) },
+		"newer":   func(text string) string { return strings.Replace(text, `"formatVersion": 1`, `"formatVersion": 99`, 1) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := start(t, labelled("team", "k: x"))

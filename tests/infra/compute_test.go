@@ -115,7 +115,7 @@ func TestARangeInUseIsRefusedUntilItsPoolIsGone(t *testing.T) {
 	c.wantWrites()
 	c.Apply(with("", batch), "--prune")
 	c.Apply(with("", ""))
-	c.wantWrites("DELETE batch", "PATCH nodes")
+	c.wantWrites("PUT batch", "DELETE batch", "PATCH nodes")
 }
 
 func TestLabelsFollowAnInsertAndATargetIsSetInPlace(t *testing.T) {

@@ -27,7 +27,7 @@ func TestWhatIsNotOursSurvivesPruneAndDelete(t *testing.T) {
 	c.Update(less, "--prune").Want(0)
 	c.wantWrites()
 	c.Apply(less, "--prune")
-	c.wantWrites("DELETE extra", "POST demo-project:setIamPolicy", "DELETE "+email("prod-nodes"))
+	c.wantWrites("PUT extra", "DELETE extra", "POST demo-project:setIamPolicy", "DELETE "+email("prod-nodes"))
 	c.wantThere(global+"/networks/shared", clusters+"/prod/nodePools/training")
 	same(t, "the grants", []string{"roles/viewer user:a@example.com"}, c.grants())
 
@@ -123,7 +123,7 @@ func TestProtectionAndLifecycleRefuseADeletion(t *testing.T) {
 	c.Run("delete", "cluster", "prod", "--project", "demo-project", "--location", "us-central1", "--manager", "nobody", "--yes").Want(1, "record of manager ml")
 	c.Apply(guest(false))
 	c.delete(guest(false), "--yes").Want(1, "ExistsAndValidates")
-	c.wantWrites()
+	c.wantWrites("POST prod:setResourceLabels", "POST prod:setResourceLabels")
 	c.delete(plain, "--yes").Want(0)
 	c.wantGone(clusters+"/prod", regional+"/addresses/web")
 }

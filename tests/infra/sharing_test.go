@@ -60,9 +60,9 @@ func TestAClusterThatOnlyRefersToOurNetworkIsNamedAndGoesFirst(t *testing.T) {
 	c.Apply(tenant("a"))
 	c.Apply(guest)
 	const id = "projects/demo-project/locations/us-central1/clusters/guest"
-	c.delete(tenant("a")).Want(0, "lose its NAT: "+id, "will not delete them: "+id)
+	c.delete(tenant("a")).Want(0, "have no other NAT: "+id, "will not delete them: "+id)
 	c.refuse("/clusters/guest")
-	c.delete(tenant("a")+guest, "--yes").Want(1).Without("blocked", "lose its NAT", "already being used")
+	c.delete(tenant("a")+guest, "--yes").Want(1).Without("blocked", "being used")
 	c.Intercept(nil)
 	c.delete(tenant("a")+guest, "--yes").Want(0)
 	c.wantAsBefore(before)

@@ -6,35 +6,64 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"time"
 
 	"github.com/gkeup/gkeup/internal/diff"
-	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 )
 
+// Run is what a run knows of its own manifests, which the records do not show yet.
+type Run interface {
+	// Project returns the records that match a filter as the run will leave them. It does not modify them.
+	Project(records []*state.Record, filter state.Key) []*state.Record
+	// Reliers maps each resource that a spec declares without claiming it to that manager.
+	Reliers(records []*state.Record) (map[string]string, error)
+	// Later returns what a record's spec declares, if that was stored after the run's own.
+	Later(record *state.Record) (map[string]*state.Resource, error)
+}
+
 // Shelf reads a store for the books of one moment. It lists the whole store at most once.
 type Shelf struct {
 	store state.Store
-	cloud *gcp.Client
-	all   func() ([]*state.Record, error)
+	run   Run
+	cloud *cloudapi.API
+	// stored lists the records as they are, and projected as the run will leave them.
+	stored, projected func() ([]*state.Record, error)
+	reliers           func() (map[string]string, error)
 }
 
 // NewShelf returns a shelf whose list, if one is needed, is made under ctx.
 // If cloud is not nil, it is asked what became of a manager's unconfirmed creations.
-func NewShelf(ctx context.Context, store state.Store, cloud *gcp.Client) *Shelf {
-	return &Shelf{store: store, cloud: cloud, all: cloudapi.Once(func() ([]*state.Record, error) {
-		return store.List(ctx, state.Key{})
-	})}
+func NewShelf(ctx context.Context, store state.Store, run Run, cloud *cloudapi.API) *Shelf {
+	s := &Shelf{store: store, run: run, cloud: cloud}
+	s.stored = cloudapi.Once(func() ([]*state.Record, error) { return store.List(ctx, state.Key{}) })
+	s.projected = cloudapi.Once(func() ([]*state.Record, error) {
+		records, err := s.stored()
+		return run.Project(records, state.Key{}), err
+	})
+	s.reliers = cloudapi.Once(func() (map[string]string, error) {
+		records, err := s.stored()
+		if err != nil {
+			return nil, err
+		}
+		return run.Reliers(records)
+	})
+	return s
 }
 
 // Book is one manager's view of the records. Each part is read once, when it
 // is first needed. A nil Book stands for a run without a store: nobody holds anything.
 type Book struct {
-	key       state.Key
-	own       func() (*state.Record, error)
+	shelf *Shelf
+	key   state.Key
+	own   func() (*state.Record, error)
+	// siblings lists the records of the cluster as they are.
 	siblings  func() ([]*state.Record, error)
-	all       func() ([]*state.Record, error)
+	later     func() (map[string]*state.Resource, error)
 	clusterID func() (string, error)
 	// proven holds the creations that the cloud confirmed when the own record was read.
 	proven []proof
@@ -43,14 +72,9 @@ type Book struct {
 // Book returns the view of the manager with that key. The function gives the
 // server's id of the cluster, or "" if it does not exist.
 func (s *Shelf) Book(ctx context.Context, key state.Key, clusterID func(context.Context) (string, error)) *Book {
-	b := &Book{
-		key: key,
-		siblings: cloudapi.Once(func() ([]*state.Record, error) {
-			return s.store.List(ctx, state.Key{Project: key.Project, Location: key.Location, Cluster: key.Cluster})
-		}),
-		all:       s.all,
-		clusterID: cloudapi.Once(func() (string, error) { return clusterID(ctx) }),
-	}
+	b := &Book{shelf: s, key: key}
+	b.siblings = cloudapi.Once(func() ([]*state.Record, error) { return s.store.List(ctx, b.clusterKey()) })
+	b.clusterID = cloudapi.Once(func() (string, error) { return clusterID(ctx) })
 	b.own = cloudapi.Once(func() (*state.Record, error) {
 		record, err := s.store.Get(ctx, key)
 		if errors.Is(err, state.ErrNotFound) {
@@ -63,7 +87,51 @@ func (s *Shelf) Book(ctx context.Context, key state.Key, clusterID func(context.
 		b.ConfirmCreations(&record.Status)
 		return record, ctx.Err()
 	})
+	b.later = cloudapi.Once(func() (map[string]*state.Resource, error) {
+		record, err := b.own()
+		if err != nil {
+			return nil, err
+		}
+		return s.run.Later(record)
+	})
 	return b
+}
+
+// Interrupted reports whether the record shows a run that is under way, or was killed within the last minute.
+func (b *Book) Interrupted() bool {
+	record, err := b.own()
+	return err == nil && record.Status.LastOperation.Active(time.Now())
+}
+
+// Manager returns the name of the manager whose view this is.
+func (b *Book) Manager() string { return b.key.Manager }
+
+func (b *Book) clusterKey() state.Key {
+	key := b.key
+	key.Manager = ""
+	return key
+}
+
+// Relier names a manager who declares a resource without claiming it, or returns "".
+// Its lifecycle there is not Sync, or that spec was stored and never applied.
+func (b *Book) Relier(id string) (string, error) {
+	if b == nil {
+		return "", nil
+	}
+	reliers, err := b.shelf.reliers()
+	if err != nil {
+		return "", fmt.Errorf("reading what the other managers declare: %w", err)
+	}
+	return reliers[id], nil
+}
+
+// Redeclared returns what a later spec of this same manager declares in a resource, or nil.
+func (b *Book) Redeclared(id string) (*state.Resource, error) {
+	if b == nil {
+		return nil, nil
+	}
+	later, err := b.later()
+	return later[id], err
 }
 
 // Record returns the manager's own record, which is empty if there is none.
@@ -79,6 +147,30 @@ func (b *Book) Held(id string) (*state.Resource, error) {
 		return nil, err
 	}
 	return b.heldBy(record, id)
+}
+
+// HeldWithDeparting is Held with the entries that other manifests of the run added and now let go of, since those go too.
+func (b *Book) HeldWithDeparting(id string) (*state.Resource, error) {
+	held, err := b.Held(id)
+	if held == nil || cloudapi.InCluster(held.Kind) {
+		return held, err
+	}
+	staying, err := b.Others(held.Kind, id)
+	if err != nil {
+		return nil, err
+	}
+	records, _ := b.shelf.stored() // Others has read them.
+	stored, err := b.holders(records, id)
+	merged := *held
+	merged.Claims = map[string]state.Claim{}
+	for _, holder := range stored {
+		if !slices.ContainsFunc(staying, func(other Holder) bool { return other.Key == holder.Key }) {
+			maps.Copy(merged.Claims, holder.Claims)
+		}
+	}
+	maps.DeleteFunc(merged.Claims, func(_ string, claim state.Claim) bool { return claim.Adopted })
+	maps.Copy(merged.Claims, held.Claims)
+	return &merged, err
 }
 
 func (b *Book) heldBy(record *state.Record, id string) (*state.Resource, error) {
@@ -123,14 +215,14 @@ func (b *Book) Others(kind, id string) ([]Holder, error) {
 	if b == nil {
 		return nil, nil
 	}
-	list := b.all
-	if cloudapi.InCluster(kind) {
-		list = b.siblings
-	}
-	records, err := list()
+	records, err := b.projected(kind)
 	if err != nil {
 		return nil, fmt.Errorf("reading the other managers' claims: %w", err)
 	}
+	return b.holders(records, id)
+}
+
+func (b *Book) holders(records []*state.Record, id string) ([]Holder, error) {
 	var holders []Holder
 	for _, record := range records {
 		held, err := b.heldBy(record, id)
@@ -144,19 +236,67 @@ func (b *Book) Others(kind, id string) ([]Holder, error) {
 	return holders, nil
 }
 
+// projected returns the records that can hold a resource of a kind, as the run will leave them.
+func (b *Book) projected(kind string) ([]*state.Record, error) {
+	if !cloudapi.InCluster(kind) {
+		return b.shelf.projected()
+	}
+	records, err := b.siblings()
+	return b.shelf.run.Project(records, b.clusterKey()), err
+}
+
+// Rebuild returns what any manager last stored to create a resource again, or nil.
+// With an error, the records that could be read still count.
+func (b *Book) Rebuild(kind, id string) (newest *state.Rebuild, err error) {
+	if b == nil {
+		return nil, nil
+	}
+	list := b.shelf.stored
+	if cloudapi.InCluster(kind) {
+		list = b.siblings
+	}
+	records, err := list()
+	for _, record := range records {
+		held := record.Status.Resources[id]
+		if held != nil && held.Rebuild != nil && (newest == nil || held.Rebuild.Stored.After(newest.Stored)) {
+			newest = held.Rebuild
+		}
+	}
+	return newest, err
+}
+
+// Protects reports whether this manager's stored spec protects the live cluster from deletion.
+func (b *Book) Protects() (bool, error) {
+	record, err := b.own()
+	if err != nil {
+		return false, err
+	}
+	return b.protects(record)
+}
+
+func (b *Book) protects(record *state.Record) (bool, error) {
+	if record.Spec[schema.DeletionProtection] != true {
+		return false, nil
+	}
+	return b.current(record)
+}
+
 // Protectors returns the managers whose stored spec protects the live cluster from deletion.
 func (b *Book) Protectors() ([]string, error) {
+	if b == nil {
+		return nil, nil
+	}
 	records, err := b.siblings()
 	if err != nil {
 		return nil, err
 	}
 	var managers []string
 	for _, record := range records {
-		current, err := b.current(record)
+		protects, err := b.protects(record)
 		if err != nil {
 			return nil, err
 		}
-		if current && record.Spec["deletionProtection"] == true {
+		if protects {
 			managers = append(managers, record.Metadata.Manager)
 		}
 	}

@@ -2,22 +2,25 @@ package claims
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/google/uuid"
 	"k8s.io/klog/v2"
 
-	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
+	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 )
 
 // A run that is cut short may never hear how its insert ended. So the record
 // holds, beforehand, the start of the request ids that the run will use, and
 // Compute's list of operations tells a later run whether the resource is ours.
 // It is only the start because each attempt after a failure needs an id of its own.
+// IAM has no request ids, so a new account's description ends in a signature instead.
+// A pool has neither: its prefix only says that a creation was begun.
 
 // prefixLength leaves the last group of a UUID to the attempt.
 const prefixLength = 24
@@ -31,10 +34,20 @@ func RequestID(prefix string) string {
 	return id
 }
 
-// expect gives a resource that the plan inserts a prefix. That of an earlier or a concurrent run stays.
+// Signature returns the text by which an account that was created under a prefix is recognised.
+func Signature(prefix string) string {
+	return "Created by gkeup (" + prefix[:min(len(prefix), 13)] + ")"
+}
+
+// Signed reports whether a live account was created under a prefix.
+func Signed(account tree.Tree, prefix string) bool {
+	return prefix != "" && strings.HasSuffix(tree.As[string](account, "description"), Signature(prefix))
+}
+
+// expect gives a resource that the plan creates a prefix. That of an earlier or a concurrent run stays.
 func expect(held *state.Resource, planned *plan.Resource) {
-	inserts := slices.ContainsFunc(planned.Steps, func(step plan.Step) bool { return strings.HasSuffix(step.Method, ".insert") })
-	if inserts && held.RequestPrefix == "" {
+	creates := planned.Action == plan.Create || planned.Action == plan.Replace
+	if creates && held.RequestPrefix == "" && held.Kind != schema.Cluster && cloudapi.Known(held.Kind) {
 		held.RequestPrefix = uuid.NewString()[:prefixLength]
 	}
 }
@@ -43,15 +56,15 @@ func expect(held *state.Resource, planned *plan.Resource) {
 type proof struct{ id, prefix, serverID string }
 
 // prove looks for the operations of the unconfirmed creations. One that cannot be found leaves its resource adopted.
-func prove(ctx context.Context, cloud *gcp.Client, status state.Status) (proven []proof) {
+func prove(ctx context.Context, cloud *cloudapi.API, status state.Status) (proven []proof) {
 	var mu sync.Mutex
 	var searches sync.WaitGroup
 	for id, held := range status.Resources {
-		if held.RequestPrefix == "" {
+		if held.RequestPrefix == "" || held.Kind == schema.NodePool {
 			continue
 		}
 		searches.Go(func() {
-			serverID, err := cloud.Inserted(ctx, id, held.RequestPrefix)
+			serverID, err := createdUnder(ctx, cloud, id, held)
 			if serverID == "" {
 				klog.V(2).InfoS("No operation shows that this manager created it", "resource", id, "err", err)
 				return
@@ -65,6 +78,18 @@ func prove(ctx context.Context, cloud *gcp.Client, status state.Status) (proven 
 	return proven
 }
 
+// createdUnder returns the server's id of what was created under a resource's prefix, or "".
+func createdUnder(ctx context.Context, cloud *cloudapi.API, id string, held *state.Resource) (string, error) {
+	if held.Kind != schema.ServiceAccount {
+		return cloud.Client().Inserted(ctx, id, held.RequestPrefix)
+	}
+	account, err := cloud.Get(ctx, held.Kind, id)
+	if !Signed(account, held.RequestPrefix) {
+		return "", err
+	}
+	return cloudapi.ServerID(account), nil
+}
+
 // ConfirmCreations notes in a status what the cloud showed of unconfirmed creations when Record was called.
 func (b *Book) ConfirmCreations(status *state.Status) {
 	for _, p := range b.proven {
@@ -75,5 +100,6 @@ func (b *Book) ConfirmCreations(status *state.Status) {
 }
 
 func created(held *state.Resource, serverID string) {
-	held.Created, held.ServerID, held.RequestPrefix = true, serverID, ""
+	held.Created, held.ServerID = true, serverID
+	held.RequestPrefix, held.Unconfirmed = "", false
 }

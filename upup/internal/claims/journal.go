@@ -21,14 +21,16 @@ const (
 	writeTimeout = 30 * time.Second
 )
 
-// Journal keeps a record up to date during a run. Only the first write, which
-// holds the claims, is waited for. What follows only confirms and releases, so
+// Journal keeps a record up to date during a run. The first write, which holds
+// the claims, is waited for. Most of what follows only confirms and releases, so
 // it is safe to lose, and is written in batches beside the run.
 type Journal struct {
 	updater state.Updater
 	key     state.Key
 
 	wake chan struct{}
+	// writing has one slot, so that each edit is written once and in order.
+	writing chan struct{}
 	// stop ends the background writer and waits for it.
 	stop   func()
 	closed sync.Once
@@ -50,7 +52,7 @@ var who = sync.OnceValue(func() string {
 
 // Begin writes the claims of a run, and notes that an operation of that type is running.
 func Begin(ctx context.Context, updater state.Updater, key state.Key, operation string, claim func(*state.Status)) (*Journal, error) {
-	j := &Journal{updater: updater, key: key, wake: make(chan struct{}, 1)}
+	j := &Journal{updater: updater, key: key, wake: make(chan struct{}, 1), writing: make(chan struct{}, 1)}
 	j.operation = state.Operation{ID: uuid.NewString(), Type: operation, State: state.Running, Who: who(), Started: time.Now().UTC()}
 	j.edits = append(j.edits, claim)
 	if err := j.flush(ctx); err != nil {
@@ -82,6 +84,14 @@ func (j *Journal) Note(edit func(*state.Status)) {
 	case j.wake <- struct{}{}:
 	default:
 	}
+}
+
+// Write is Note for an edit that must be stored before the run goes on.
+func (j *Journal) Write(ctx context.Context, edit func(*state.Status)) error {
+	j.mu.Lock()
+	j.edits = append(j.edits, edit)
+	j.mu.Unlock()
+	return j.flush(ctx)
 }
 
 // Progress sets the percentage that the next write stores.
@@ -142,6 +152,12 @@ func (j *Journal) flushDetached(ctx context.Context) error {
 }
 
 func (j *Journal) flush(ctx context.Context) error {
+	select {
+	case j.writing <- struct{}{}:
+		defer func() { <-j.writing }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	j.mu.Lock()
 	edits, operation := j.edits, j.operation
 	j.mu.Unlock()

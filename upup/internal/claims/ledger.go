@@ -1,10 +1,12 @@
 package claims
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -20,6 +22,12 @@ type Intent struct {
 	Settings tree.Tree
 	// After holds the IDs of what the resource depends on.
 	After []string
+	// Before is what the record held of the resource when the run began, or nil.
+	Before *state.Resource
+	// Alone is set if no other run of the manager was under way then.
+	Alone bool
+	// Absent is set if the resource was seen not to exist after Before was read.
+	Absent bool
 }
 
 // Claim comes before the first write. A value that is to be written is claimed
@@ -29,7 +37,11 @@ func (i Intent) Claim(status *state.Status) {
 		i.Confirm(status)
 		return
 	}
+	known := status.Resources[i.Planned.ID] != nil
 	held := i.entry(status)
+	if held.Kind == schema.NodePool && (!known || i.Absent) {
+		held.Created, held.Unconfirmed = false, true
+	}
 	expect(held, i.Planned)
 	changing := map[string]bool{}
 	for _, change := range i.Planned.Changes {
@@ -63,7 +75,7 @@ func intending(claim state.Claim, value any) state.Claim {
 // Confirm comes once the cloud matches. It also releases what was dropped.
 func (i Intent) Confirm(status *state.Status) {
 	held := i.entry(status)
-	held.RequestPrefix = ""
+	i.settle(held)
 	for _, released := range i.Planned.Released {
 		// A claim with another value was confirmed since the plan, by a run that still wants it.
 		if tree.Equal(held.Claims[released.Path].Value, released.Value) {
@@ -76,6 +88,50 @@ func (i Intent) Confirm(status *state.Status) {
 		}
 	}
 	if len(held.Claims) == 0 && cloudapi.Attachment(held.Kind) {
+		delete(status.Resources, i.Planned.ID)
+	}
+}
+
+// settle ends what a creation or a replacement left open, unless another run may still need it.
+func (i Intent) settle(held *state.Resource) {
+	action := i.Planned.Action
+	before := cmp.Or(i.Before, &state.Resource{})
+	// A pool whose creation was lost to someone else becomes ours only by a plan that says so.
+	if action != plan.Create {
+		held.Unconfirmed = false
+	}
+	// This run has looked for the operations of an earlier prefix, and the resource is there without one.
+	searched := i.Alone && held.RequestPrefix == before.RequestPrefix && action != plan.Create && action != plan.Replace
+	if searched || held.Kind == schema.NodePool {
+		held.RequestPrefix = ""
+	}
+	if held.Rebuild == nil {
+		return
+	}
+	succeeded := i.Planned.Observed != nil && cloudapi.ServerID(i.Planned.Observed) != cloudapi.ServerID(held.Rebuild.Reading)
+	abandoned := i.Alone && before.Rebuild != nil && before.Rebuild.Stored.Equal(held.Rebuild.Stored)
+	if action == plan.Replace || succeeded || abandoned {
+		held.Rebuild = nil
+	}
+}
+
+// Remember stores what it takes to create the resource again. An earlier run may have ended the prefix meanwhile.
+func (i Intent) Remember(status *state.Status, rebuild *state.Rebuild, prefix string) {
+	held := status.Resources[i.Planned.ID]
+	if held == nil {
+		held = i.entry(status)
+		held.Unconfirmed = held.Kind == schema.NodePool
+	}
+	held.Rebuild, held.RequestPrefix = rebuild, cmp.Or(held.RequestPrefix, prefix)
+}
+
+// Replaced ends what Remember has stored of a resource that this run does not claim.
+func (i Intent) Replaced(status *state.Status) {
+	held := status.Resources[i.Planned.ID]
+	if held == nil {
+		return
+	}
+	if held.Rebuild = nil; len(held.Claims) == 0 && !held.Created {
 		delete(status.Resources, i.Planned.ID)
 	}
 }
@@ -96,6 +152,9 @@ func (i Intent) adopts(held *state.Resource, leaf diff.Leaf) bool {
 // Withdraw takes back the values that lost a conflict, so that they are never mistaken for ours.
 func (i Intent) Withdraw(status *state.Status) {
 	held := i.entry(status)
+	if held.Kind == schema.NodePool && i.Planned.Action == plan.Create {
+		held.RequestPrefix = "" // The pool that is there is someone else's.
+	}
 	for _, conflict := range i.Planned.Conflicts {
 		claim := held.Claims[conflict.Path]
 		claim.Pending = slices.DeleteFunc(claim.Pending, func(v any) bool { return tree.Equal(v, conflict.Wanted) })

@@ -55,7 +55,7 @@ func (b *Book) Drop(kind, id string, want, live tree.Tree) (Dropped, error) {
 			dropped.Stays[path] = path + " left the manifest but stays: its value is no longer the one that this manager set"
 			continue
 		}
-		who, err := b.claimant(kind, id, path)
+		who, err := b.Claimant(kind, id, path)
 		switch {
 		case err != nil:
 			return dropped, err
@@ -69,9 +69,9 @@ func (b *Book) Drop(kind, id string, want, live tree.Tree) (Dropped, error) {
 }
 
 // removable reports whether dropping a path takes it out of the cloud. A
-// health check is no entry: it goes only when its whole task does.
+// health check is no entry: it goes only when its whole task does. Protection ends with its line.
 func removable(kind, path string, want tree.Tree) bool {
-	return diff.IsEntry(kind, path) || kind == schema.PoolHealthCheck && want == nil
+	return diff.IsEntry(kind, path) || path == schema.DeletionProtection || kind == schema.PoolHealthCheck && want == nil
 }
 
 // staysNote says that a field stays, and how to change it if an update can.
@@ -85,40 +85,42 @@ func staysNote(kind, path string, live tree.Tree) string {
 	return path + " left the manifest and stays as it is in the cloud; declare another value to change it"
 }
 
-// Spare returns the changes without the removals of dropped entries that are no
-// longer this manager's alone, and for each of those, by path, a note that says why.
-func (b *Book) Spare(kind, id string, changes []plan.Change) (remaining []plan.Change, stays map[string]string, err error) {
+// Withheld returns, by path, why the removal of a dropped entry may no longer go ahead.
+func (b *Book) Withheld(kind, id string, changes []plan.Change) (stays map[string]string, err error) {
 	stays = map[string]string{}
 	for _, change := range changes {
 		if !change.Dropped {
-			remaining = append(remaining, change)
 			continue
 		}
 		held, err := b.Held(id)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		who, err := b.claimant(kind, id, change.Path)
+		later, err := b.Redeclared(id)
+		if err != nil {
+			return nil, err
+		}
+		who, err := b.Claimant(kind, id, change.Path)
 		switch {
 		case err != nil:
-			return nil, nil, err
+			return nil, err
 		case who != "":
 			stays[change.Path] = sharedNote(change.Path, who)
+		case later != nil && later.Claims[change.Path].Value != nil:
+			stays[change.Path] = change.Path + " is not removed: a later spec of this manager declares it"
 		case held == nil || !covers(kind, change.Path, held.Claims[change.Path], change.Before):
 			stays[change.Path] = change.Path + " is not removed: this manager no longer claims it"
-		default:
-			remaining = append(remaining, change)
 		}
 	}
-	return remaining, stays, nil
+	return stays, nil
 }
 
 func sharedNote(path, who string) string {
 	return fmt.Sprintf("%s left the manifest but stays: manager %s claims it too", path, who)
 }
 
-// claimant names another manager that claims a path, whatever the value, or returns "".
-func (b *Book) claimant(kind, id, path string) (string, error) {
+// Claimant names another manager that claims a path, whatever the value, or returns "".
+func (b *Book) Claimant(kind, id, path string) (string, error) {
 	holders, err := b.Others(kind, id)
 	for _, holder := range holders {
 		if _, ok := holder.Claims[path]; ok {
@@ -168,6 +170,19 @@ func (b *Book) Conflicts(kind, id string, live tree.Tree, changes []plan.Change)
 		}
 	}
 	return conflicts, nil
+}
+
+// Own returns the removal, from a live resource, of each entry that has the value which a manager gave it.
+func Own(held *state.Resource, live tree.Tree) (removals []plan.Change) {
+	if held == nil {
+		return nil
+	}
+	for _, path := range slices.Sorted(maps.Keys(held.Claims)) {
+		if value := diff.Get(held.Kind, live, path); diff.IsEntry(held.Kind, path) && covers(held.Kind, path, held.Claims[path], value) {
+			removals = append(removals, plan.Change{Path: path, Before: value})
+		}
+	}
+	return removals
 }
 
 // Drifted reports whether a value that the manager set and confirmed has since become something else.

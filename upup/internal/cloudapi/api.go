@@ -89,7 +89,10 @@ func (a *API) List(ctx context.Context, kind, scope string) ([]tree.Tree, error)
 
 func (a *API) list(ctx context.Context, collection string) ([]tree.Tree, error) {
 	list := func() ([]tree.Tree, error) {
-		items, _, err := a.client.List(ctx, gcp.Call{Method: path.Base(collection) + ".list", Name: collection})
+		items, complete, err := a.client.List(ctx, gcp.Call{Method: path.Base(collection) + ".list", Name: collection})
+		if err == nil && !complete {
+			err = fmt.Errorf("some zones did not answer for %s; run again", collection)
+		}
 		return items, err
 	}
 	if a.snapshot == nil {
@@ -126,6 +129,9 @@ func (a *API) ServerConfig(ctx context.Context, id string) (tree.Tree, error) {
 	}
 	return config, err
 }
+
+// Gone reports whether a cluster or a pool is absent or being deleted.
+func Gone(live tree.Tree) bool { return live == nil || Status(live) == Stopping }
 
 // Pool returns the node pool of that name in a live cluster, or nil.
 func Pool(cluster tree.Tree, name string) tree.Tree {

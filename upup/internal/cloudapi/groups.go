@@ -3,6 +3,7 @@ package cloudapi
 import (
 	"context"
 	"path"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -56,4 +57,26 @@ func (a *API) Groups(ctx context.Context, pools ...tree.Tree) ([]Group, error) {
 		groups = append(groups, group)
 	}
 	return groups, nil
+}
+
+// GroupLinks returns the IDs of a live pool's instance groups.
+func GroupLinks(pool tree.Tree) []string {
+	links := tree.List[string](pool, "instanceGroupUrls")
+	for i, link := range links {
+		links[i] = gcpname.Relative(link)
+	}
+	return links
+}
+
+// SameGroups reports whether two lists of instance groups can be those of one pool. A pool has no id,
+// but the names of its groups hold a hash that a new pool does not repeat. Lists with no zone in common tell nothing.
+func SameGroups(before, now []string) bool {
+	shareZone := false
+	for _, id := range before {
+		if slices.Contains(now, id) {
+			return true
+		}
+		shareZone = shareZone || slices.ContainsFunc(now, func(other string) bool { return Location(other) == Location(id) })
+	}
+	return !shareZone
 }

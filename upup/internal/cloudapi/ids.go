@@ -24,6 +24,9 @@ var collections = map[string]string{
 	schema.ServiceAccount:  "serviceAccounts",
 }
 
+// Known reports whether a kind is a resource of one of the APIs.
+func Known(kind string) bool { return collections[kind] != "" }
+
 // ID returns the ID of a resource in a scope such as projects/P/global.
 func ID(scope, kind, name string) string { return scope + "/" + collections[kind] + "/" + name }
 
@@ -49,6 +52,11 @@ func ClusterOf(id string) string { return Prefix(id, 6) }
 
 // InCluster reports whether resources of a kind live and die with a cluster.
 func InCluster(kind string) bool { return kind == schema.Cluster || kind == schema.NodePool }
+
+// Recreated reports whether a kind is replaced by deleting it and creating it again.
+func Recreated(kind string) bool {
+	return Known(kind) && !InCluster(kind) && kind != schema.ServiceAccount
+}
 
 // Attachment reports whether a kind is a part of another resource. It has no
 // existence of its own: creating and deleting it are updates of its owner.
@@ -83,4 +91,9 @@ func ServerID(live tree.Tree) string {
 // MembersID returns the ID of the members that a cluster has in a target pool.
 func MembersID(targetPool, clusterID string) string {
 	return targetPool + "/clusters/" + Location(clusterID) + "/" + path.Base(clusterID)
+}
+
+// MembersCluster returns the ID of the cluster in the ID of a target pool's members.
+func MembersCluster(id string) string {
+	return ClusterID(Project(id), path.Base(path.Dir(id)), path.Base(id))
 }

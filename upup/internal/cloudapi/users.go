@@ -1,6 +1,7 @@
 package cloudapi
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"path"
@@ -10,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/gcpname"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -18,89 +20,121 @@ import (
 // everywhere makes a project the scope of all its clusters.
 const everywhere = "/locations/-"
 
-// Users returns the IDs of what uses a live resource, as far as they could be read. It looks
-// in the resource's project and region, and at the clusters of one project. The cluster's ID gives
-// that project, and the region for a global resource. The service knows the rest.
-func (a *API) Users(ctx context.Context, used Ref, live tree.Tree, clusterID string) ([]string, error) {
-	if used.Kind == schema.Router {
-		return a.natUsers(ctx, used.ID, live, clusterID)
-	}
-	links := tree.List[string](live, "users")
-	if used.Kind == schema.Network && !tree.As[bool](live, "autoCreateSubnetworks") {
-		links = append(links, tree.List[string](live, "subnetworks")...)
-	}
-	region := gcpname.Region(Location(clusterID))
-	if strings.Contains(used.ID, "/regions/") {
-		region = Location(used.ID)
-	}
+// Usage is one reading of all that may use a resource.
+type Usage struct {
+	used Ref
+	// lists holds, by kind, the resources that can refer to it. A router has the other routers of its region.
+	lists map[string][]listed
+}
+
+// listed is an item of a list, with its ID.
+type listed struct {
+	id   string
+	live tree.Tree
+}
+
+// Usage reads what may use a resource: the resources of its project and region, and the clusters of its project
+// and of the given cluster's. That cluster, if there is one, also gives the region for a global resource. The service knows the rest.
+// With an error, the result holds what could be read.
+func (a *API) Usage(ctx context.Context, used Ref, clusterID string) (*Usage, error) {
+	u := &Usage{used: used, lists: map[string][]listed{}}
 	var mu sync.Mutex
 	var reads errgroup.Group
-	for kind := range collections {
-		scope, users := ComputeScope(kind, Project(used.ID), region), computeUsers
-		switch {
-		case kind == schema.NodePool, !refers(schema.Of(kind), used.Kind):
-			continue
-		case kind == schema.Cluster:
-			scope, users = Prefix(clusterID, 2)+everywhere, clusterUsers
-		case kind == schema.Subnetwork, used.Kind == schema.ServiceAccount:
-			continue // A network lists its subnetworks itself, and a firewall rule that names an account does not need it.
-		}
+	read := func(kind, scope string, optional bool) {
 		reads.Go(func() error {
 			items, err := a.List(ctx, kind, scope)
 			mu.Lock()
 			defer mu.Unlock()
 			for _, item := range items {
-				links = append(links, users(scope, item, used.ID)...)
+				u.lists[kind] = append(u.lists[kind], listed{idIn(scope, kind, item), item})
+			}
+			if optional && gcp.Disabled(err) {
+				return nil
 			}
 			return err
 		})
 	}
-	err := reads.Wait()
+	var region string
+	if strings.Contains(used.ID, "/regions/") {
+		region = Location(used.ID)
+	} else if clusterID != "" {
+		region = gcpname.Region(Location(clusterID))
+	}
+	home := Prefix(cmp.Or(clusterID, used.ID), 2)
+	for kind := range collections {
+		switch {
+		case !mayUse(kind, used.Kind):
+		case kind != schema.Cluster:
+			if scope := ComputeScope(kind, Project(used.ID), region); !strings.HasSuffix(scope, "/regions/") {
+				read(kind, scope, false)
+			}
+		default:
+			read(kind, home+everywhere, false)
+			if Prefix(used.ID, 2) != home {
+				read(kind, Prefix(used.ID, 2)+everywhere, true) // A project that does not use GKE has no clusters.
+			}
+		}
+	}
+	return u, reads.Wait()
+}
+
+// mayUse reports whether resources of a kind have to be listed to find the users of another kind.
+func mayUse(kind, used string) bool {
+	switch {
+	case used == schema.Router:
+		return kind == schema.Cluster || kind == schema.Router // Nothing refers to a router, but nodes need its NATs.
+	case kind == schema.NodePool, kind == schema.Subnetwork:
+		return false // A cluster lists its pools itself, and a network its subnetworks.
+	case used == schema.ServiceAccount:
+		return kind == schema.Cluster // A firewall rule that names an account does not need it.
+	}
+	return refers(schema.Of(kind), used)
+}
+
+func idIn(scope, kind string, item tree.Tree) string {
+	if kind == schema.Cluster {
+		return ClusterID(Project(scope), tree.As[string](item, "location"), tree.As[string](item, "name"))
+	}
+	return ID(scope, kind, tree.As[string](item, "name"))
+}
+
+// Users returns the IDs of what uses the live resource.
+func (u *Usage) Users(live tree.Tree) []string {
+	if u.used.Kind == schema.Router {
+		return u.Stranded(live, nil)
+	}
+	links := tree.List[string](live, "users")
+	if u.used.Kind == schema.Network && !tree.As[bool](live, "autoCreateSubnetworks") {
+		links = append(links, tree.List[string](live, "subnetworks")...)
+	}
 	for i, link := range links {
 		links[i] = gcpname.Relative(link)
 	}
-	slices.Sort(links)
-	return slices.DeleteFunc(slices.Compact(links), func(id string) bool { return id == used.ID }), err
-}
-
-// natUsers returns the clusters with private nodes that a router's NATs may serve. Nothing refers to a router.
-func (a *API) natUsers(ctx context.Context, id string, router tree.Tree, clusterID string) (ids []string, err error) {
-	if len(tree.As[[]any](router, "nats")) == 0 {
-		return nil, nil
-	}
-	clusters, err := a.List(ctx, schema.Cluster, Prefix(clusterID, 2)+everywhere)
-	for _, cluster := range clusters {
-		location := tree.As[string](cluster, "location")
-		private := slices.ContainsFunc(tree.List[tree.Tree](cluster, "nodePools"), func(pool tree.Tree) bool {
-			return tree.As[bool](pool, "networkConfig", "enablePrivateNodes")
-		})
-		if private && gcpname.Region(location) == Location(id) && Mentions(cluster["networkConfig"], gcpname.Relative(tree.As[string](router, "network"))) {
-			ids = append(ids, ClusterID(Project(clusterID), location, tree.As[string](cluster, "name")))
+	for kind, items := range u.lists {
+		for _, item := range items {
+			if kind == schema.Cluster {
+				links = append(links, clusterUsers(item, u.used.ID)...)
+			} else if Mentions(item.live, u.used.ID) {
+				links = append(links, item.id)
+			}
 		}
 	}
-	return ids, err
-}
-
-func computeUsers(_ string, resource tree.Tree, id string) []string {
-	if !Mentions(resource, id) {
-		return nil
-	}
-	return []string{tree.As[string](resource, "selfLink")}
+	slices.Sort(links)
+	return slices.DeleteFunc(slices.Compact(links), func(id string) bool { return id == u.used.ID })
 }
 
 // clusterUsers returns a cluster if its own settings use a resource, and otherwise those of its pools that do.
-func clusterUsers(scope string, cluster tree.Tree, id string) []string {
-	clusterID := ClusterID(Project(scope), tree.As[string](cluster, "location"), tree.As[string](cluster, "name"))
-	own := maps.Clone(cluster)
+func clusterUsers(cluster listed, id string) []string {
+	own := maps.Clone(cluster.live)
 	delete(own, "nodePools")
 	delete(own, "nodeConfig") // It mirrors the first pool.
 	if Mentions(own, id) {
-		return []string{clusterID}
+		return []string{cluster.id}
 	}
 	var pools []string
-	for _, pool := range tree.List[tree.Tree](cluster, "nodePools") {
+	for _, pool := range tree.List[tree.Tree](cluster.live, "nodePools") {
 		if Mentions(pool, id) {
-			pools = append(pools, ID(clusterID, schema.NodePool, tree.As[string](pool, "name")))
+			pools = append(pools, ID(cluster.id, schema.NodePool, tree.As[string](pool, "name")))
 		}
 	}
 	return pools

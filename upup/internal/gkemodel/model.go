@@ -207,3 +207,23 @@ func After(task fi.CloudupHasDependencies) []string {
 	}
 	return ids
 }
+
+// RenamedTo returns the Sync pool that is renamed from the pool of that ID, or nil.
+func (m *Model) RenamedTo(id string) *gketasks.NodePool {
+	for _, pool := range m.Cluster.NodePools {
+		old := tree.As[string](pool.Settings, schema.RenamedFrom)
+		if old != "" && m.entries[pool.ID].Lifecycle == string(fi.LifecycleSync) && m.idOf(schema.NodePool, "", "", old) == id {
+			return pool
+		}
+	}
+	return nil
+}
+
+// Leftover is the function of that name for a resource that left this model's manifest.
+func (m *Model) Leftover(kind, name, id string) delta.Declared {
+	task := Leftover(kind, name, id)
+	if pool, ok := task.(*gketasks.NodePool); ok && m.RenamedTo(id) != nil {
+		pool.Cluster = m.Cluster
+	}
+	return task
+}

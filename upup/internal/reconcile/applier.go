@@ -2,14 +2,21 @@ package reconcile
 
 import (
 	"context"
+	"fmt"
 	"sync"
+	"time"
 
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/lease"
+	"github.com/gkeup/gkeup/internal/retry"
 	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/internal/safeguard"
 	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/claims"
+	"github.com/gkeup/gkeup/upup/internal/gate"
 )
 
 // Driver is how one resource is read and written.
@@ -32,11 +39,15 @@ type Job struct {
 	Changes  []plan.Change
 	// Included marks a resource that the creation of another has just brought along.
 	Included bool
+	// Heirs names the pools that have to be healthy for an entry to be removed.
+	Heirs []string
+	// Harmless marks the work on a stand-in, or on a pool that is about to go. It needs no consent of its own.
+	Harmless bool
 }
 
 // Shared is what the tasks of one run know of each other. The zero value is ready to use.
 type Shared struct {
-	gates gates
+	queues queues
 	// begun holds the IDs of the resources whose creation may be this run's doing.
 	begun sync.Map
 }
@@ -50,13 +61,18 @@ type Terms struct {
 	// Saved confines the writes to what the plan lists, even for a resource that was read half-made.
 	Saved bool
 
-	// Emit, Book and Created may be nil.
-	Emit func(plan.Event)
-	// Book returns a view of the records as they are now.
-	Book func(context.Context) *claims.Book
+	Gate *gate.Gate
+	// Account is the planned deletion of the account whose roles the task holds, or nil.
+	Account *gate.Removal
+
+	// Emit may be nil. The rest is unset for a run without a store.
+	Emit   func(plan.Event)
+	Leases lease.Store
 	// Created is called when the run's own operation has made a resource.
-	Created func(id, serverID string)
-	// RequestPrefix is what the record says that the request ids of an insert start with.
+	Created func(ctx context.Context, id, serverID string) error
+	// Remember stores what it takes to create the task's resource again.
+	Remember func(context.Context, *state.Rebuild) error
+	// RequestPrefix is what the record has for recognising the resource's creation.
 	RequestPrefix string
 }
 
@@ -79,7 +95,36 @@ func (a *Applier) With(planned *plan.Resource) (*Applier, error) {
 	return NewApplier(planned, a.terms), Admit(planned, a.terms.Allow)
 }
 
-// Judge returns the job's changes that are still to be made to live, or a *ConflictError.
+// Records returns a view of the records as they are now, or nil for a run without a store.
+func (a *Applier) Records(ctx context.Context) *claims.Book {
+	if a.terms.Gate.Records == nil {
+		return nil
+	}
+	return a.terms.Gate.Records(ctx)
+}
+
+// RequestPrefix returns what the record has for recognising the resource's creation, or "".
+func (a *Applier) RequestPrefix() string { return a.terms.RequestPrefix }
+
+// Remember stores a resource's last reading, which must come before its deletion. A pool's stand-in may be named by its groups.
+func (a *Applier) Remember(ctx context.Context, kind string, live tree.Tree, standIn []string) error {
+	if a.terms.Remember == nil || !safeguard.On(ctx, safeguard.RebuildData) {
+		return nil
+	}
+	reading := diff.Settings(kind, live)
+	// These tell it from its successor.
+	for _, field := range []string{"id", "instanceGroupUrls"} {
+		if live[field] != nil {
+			reading[field] = live[field]
+		}
+	}
+	if err := a.terms.Remember(ctx, &state.Rebuild{Reading: reading, StandIn: standIn, Stored: time.Now().UTC()}); err != nil {
+		return fmt.Errorf("it stays, since what it takes to create it again could not be stored: %w", err)
+	}
+	return nil
+}
+
+// Judge returns the job's changes that are still to be made to live, or a *conflict.Error.
 func (a *Applier) Judge(job Job, live tree.Tree) ([]plan.Change, error) {
 	return Trial{
 		Subject: job.Subject, Observed: job.Observed, Changes: job.Changes,
@@ -94,23 +139,16 @@ func (a *Applier) Ensure(ctx context.Context, job Job) (tree.Tree, error) {
 	if live == nil {
 		return nil, err
 	}
-	job.Observed = live
+	job.Observed, job.Harmless = live, true
 	job.Changes, _ = diff.Compare(job.Kind, live, job.Settings, diff.Options{Exclusive: job.Exclusive})
 	return a.Converge(ctx, job)
 }
 
-// Settle reads a resource once nothing is creating or deleting it.
-func (a *Applier) Settle(ctx context.Context, job Job) (tree.Tree, error) {
-	s := &sender{Applier: a, job: job}
-	for {
-		live, err := job.Read(ctx)
-		if err != nil || !unsettled(live) {
-			return live, err
-		}
-		if err := s.awaitOperations(ctx, job.ID, stateOf(live)); err != nil {
-			return nil, err
-		}
-	}
+// Await waits for an operation on a cluster or a pool that was read as busy.
+func (a *Applier) Await(ctx context.Context, id string, live tree.Tree, backoff *retry.Backoff) error {
+	s := &sender{Applier: a, backoff: *backoff}
+	defer func() { *backoff = s.backoff }()
+	return s.awaitOperations(ctx, id, stateOf(live))
 }
 
 func (a *Applier) emit(event plan.Event) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 )
 
@@ -27,10 +28,16 @@ func Admit(r *plan.Resource, allow []plan.Consent) error {
 func harm(r *plan.Resource, consent plan.Consent) string {
 	switch consent {
 	case plan.Prune:
+		if !r.Leftover {
+			return "its stand-in would be removed"
+		}
 		return "it left the manifest and would be removed"
 	case plan.AllowReplace:
 		if fields := Forcing(r); fields != "" {
 			return fields + " can be set only at creation, so it would be replaced"
+		}
+		if r.Action != plan.Replace {
+			return "a pool would be replaced by one of another name"
 		}
 		return "it would be replaced"
 	}
@@ -56,4 +63,13 @@ func Forcing(r *plan.Resource) string {
 
 func describeStep(step plan.Step) string {
 	return "changing " + strings.Join(step.Paths, ", ") + " " + step.Detail
+}
+
+// Written returns the changes of a plan that go to the cloud. A change of protection may be the record's alone.
+func Written(r *plan.Resource) []plan.Change {
+	marks := func(step plan.Step) bool { return slices.Contains(step.Paths, schema.DeletionProtection) }
+	if r.Kind != schema.Cluster || r.Action == plan.Create || slices.ContainsFunc(r.Steps, marks) {
+		return r.Changes
+	}
+	return slices.DeleteFunc(slices.Clone(r.Changes), func(change plan.Change) bool { return change.Path == schema.DeletionProtection })
 }

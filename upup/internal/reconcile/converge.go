@@ -9,9 +9,12 @@ import (
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/conflict"
+	"github.com/gkeup/gkeup/upup/internal/gate"
 )
 
 // convergence is the state of one Converge. Its job's Observed and Changes
@@ -24,6 +27,8 @@ type convergence struct {
 	fresh bool
 	// vetted is set if nothing has been waited for since the changes were held against the records.
 	vetted bool
+	// verdict is the gate's answer to the entries that the changes remove.
+	verdict gate.Verdict
 	// attaching is set until the first read after an earlier run's operation.
 	attaching bool
 	origin    origin
@@ -40,12 +45,12 @@ type convergence struct {
 // are judged against it, and the next request is built from that read.
 func (a *Applier) Converge(ctx context.Context, job Job) (tree.Tree, error) {
 	c := &convergence{sender: sender{Applier: a, job: job}, live: job.Observed}
-	defer c.turn.leave()
+	defer c.release(ctx)
 	// The pools of a cluster that someone else created first are theirs too.
 	if _, ours := a.terms.Shared.begun.Load(cloudapi.ClusterOf(job.ID)); job.Included && ours {
 		c.origin = presumed
 	}
-	if job.Included || a.planned.Pending != "" && job.ID == a.planned.ID {
+	if job.Included || a.planned.Pending != "" && job.ID == a.planned.ID && !job.Harmless {
 		if err := c.attach(ctx); err != nil {
 			return nil, err
 		}
@@ -75,7 +80,11 @@ func (c *convergence) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	waited, err := c.queue(ctx, request)
+	w := write{Request: request}
+	if c.live != nil {
+		w = updating(c.job.Kind, request, c.job.Changes)
+	}
+	waited, err := c.clear(ctx, w)
 	if err != nil {
 		return err
 	}
@@ -83,7 +92,7 @@ func (c *convergence) step(ctx context.Context) error {
 		c.fresh, c.vetted = false, false
 	}
 	// The records come first, so that nothing stands between the last read and a write that has no guard.
-	if !c.vetted {
+	if !c.vetted || w.removes && c.verdict.Expired() {
 		if again, err := c.vet(ctx); again || err != nil {
 			return err
 		}
@@ -99,6 +108,13 @@ func (c *convergence) step(ctx context.Context) error {
 	case c.live != nil && (request.Reread || c.terms.OnConflict == plan.Fail) && !c.fresh:
 		return c.read(ctx)
 	}
+	if !c.leasesUsable() {
+		return nil
+	}
+	if c.accepted = nil; c.live == nil && c.job.Kind == schema.NodePool {
+		// A pool shows from the start, and is ours even if it never comes up. Only an account's note can fail.
+		c.accepted = func() { _ = c.created(ctx, "") }
+	}
 	op, err := c.send(ctx, request)
 	c.vetted = false
 	switch {
@@ -106,6 +122,10 @@ func (c *convergence) step(ctx context.Context) error {
 		return c.afterCreate(ctx, request, op, err)
 	case err == nil:
 		c.last = &request
+	case gcp.Classify(err) == gcp.NotFound && c.lagging():
+		if err := c.pause(ctx, "waiting for IAM to show the new account"); err != nil {
+			return err
+		}
 	case gcp.Classify(err) == gcp.NotFound:
 		// Either the resource is gone, which is a conflict, or something that it refers to is.
 		if readErr := c.read(ctx); readErr != nil || len(c.job.Changes) == 0 {
@@ -115,6 +135,11 @@ func (c *convergence) step(ctx context.Context) error {
 	default:
 		if err := c.sitOut(ctx, request, err); err != nil {
 			return c.unlessOvertaken(ctx, request, err)
+		}
+		// The write may have landed while another run had the lease. Only a read under the lease tells whether it lasts.
+		if gcp.Classify(err) == gcp.Unknown && w.leases != nil {
+			c.fresh = false
+			return nil
 		}
 	}
 	return c.read(ctx)
@@ -146,7 +171,7 @@ func (c *convergence) next(ctx context.Context) (route.Request, error) {
 	}
 	request := requests[0]
 	// A resource that was made a moment ago has no workloads to disturb.
-	harmless := c.origin != foreign || c.planned.Action == plan.Replace
+	harmless := c.origin != foreign || c.job.Harmless
 	if consent := route.Needs(request.Step); consent != "" && !harmless && !slices.Contains(c.terms.Allow, consent) {
 		return request, fmt.Errorf("refused: as the resource is now, %s; plan again and add --%s", describeStep(request.Step), consent)
 	}
@@ -161,6 +186,11 @@ func (c *convergence) read(ctx context.Context) error {
 	}
 	if c.attaching {
 		if err := c.takeOver(ctx, live); err != nil {
+			return err
+		}
+	}
+	if c.job.Observed == nil {
+		if err := c.attribute(ctx, live); err != nil {
 			return err
 		}
 	}
@@ -180,7 +210,7 @@ func (c *convergence) read(ctx context.Context) error {
 
 func (c *convergence) judge(ctx context.Context, live tree.Tree) ([]plan.Change, error) {
 	job := c.job
-	if c.last == nil || live == nil || sameResource(job.Observed, live) != nil {
+	if c.last == nil || live == nil || gate.SameID(job.Observed, live) != nil {
 		return c.Judge(job, live)
 	}
 	job.Observed = live // What our own step changed, side effects included, is no outside change.
@@ -197,7 +227,7 @@ func (c *convergence) verify(ctx context.Context, live tree.Tree, remaining []pl
 	for _, change := range remaining {
 		before, now := diff.Get(c.job.Kind, c.live, change.Path), diff.Get(c.job.Kind, live, change.Path)
 		if slices.Contains(c.last.Paths, change.Path) && (!c.last.Partial || diff.Unchanged(c.job.Kind, change.Path, before, now)) {
-			stuck = append(stuck, fmt.Sprintf("%s is %s, not %s", change.Path, Show(now), Show(change.After)))
+			stuck = append(stuck, fmt.Sprintf("%s is %s, not %s", change.Path, conflict.Show(now), conflict.Show(change.After)))
 		}
 	}
 	if stuck == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/gkeup/gkeup/internal/gcp"
@@ -11,6 +12,7 @@ import (
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/claims"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 )
 
@@ -33,7 +35,9 @@ func (c *convergence) afterCreate(ctx context.Context, request route.Request, op
 	switch class := gcp.Classify(err); {
 	case err == nil:
 		c.origin = confirmed
-		c.created(op.TargetID)
+		if err := c.created(ctx, op.TargetID); err != nil {
+			return err
+		}
 	case gcp.Collides(err, name):
 		c.taken = true
 	case class == gcp.AlreadyExists:
@@ -59,19 +63,49 @@ func (c *convergence) afterCreate(ctx context.Context, request route.Request, op
 	return c.read(ctx)
 }
 
-func (c *convergence) created(serverID string) {
-	if c.terms.Created != nil {
-		c.terms.Created(c.job.ID, serverID)
+func (c *convergence) created(ctx context.Context, serverID string) error {
+	if c.terms.Created == nil {
+		return nil
 	}
+	return c.terms.Created(ctx, c.job.ID, serverID)
+}
+
+// attribute decides, by the first read after a creation, whether the resource is this run's doing.
+func (c *convergence) attribute(ctx context.Context, live tree.Tree) error {
+	job := c.job
+	switch {
+	case live == nil:
+		if cloudapi.InCluster(job.Kind) && !job.Included {
+			c.origin = foreign // GKE shows a creation at once, so one whose answer was lost did not land.
+		}
+		return nil
+	case c.origin == confirmed && job.Kind != schema.Cluster: // GKE's operations do not tell a cluster's id.
+		return nil
+	case job.Kind == schema.ServiceAccount && c.terms.RequestPrefix != "":
+		if c.origin = foreign; !claims.Signed(live, c.terms.RequestPrefix) {
+			return nil
+		}
+		c.origin = confirmed
+	case c.origin == foreign:
+		return nil
+	case c.origin == presumed && job.Kind == schema.NodePool && !job.Included:
+		// With no operation to show for it, a pool is ours only if it is as our request described it.
+		differences, _ := compare(job.Subject, live, nil)
+		if slices.ContainsFunc(differences, func(change plan.Change) bool { return change.Path != "nodeCount" }) {
+			c.origin = foreign
+			return nil
+		}
+	}
+	return c.created(ctx, cloudapi.ServerID(live))
 }
 
 func (c *convergence) readSettled(ctx context.Context) (tree.Tree, error) {
 	for {
-		live, err := c.job.Read(ctx)
+		live, err := c.job.Read(c.permitted(ctx))
 		switch {
 		case err != nil:
 			return nil, err
-		case unsettled(live):
+		case Unsettled(live):
 			err = c.awaitOperations(ctx, c.job.ID, stateOf(live))
 		case live != nil || c.job.Observed != nil && !c.lagging() || c.job.Observed == nil && c.origin != confirmed && !c.taken:
 			return live, nil
@@ -107,10 +141,5 @@ func (c *convergence) followUp(live tree.Tree) []plan.Change {
 		}
 	}
 	changes, _ := compare(job.Subject, live, remove)
-	// IAM has no request ids, so its proof is an account that is just as our lost request described it.
-	// GKE's operations do not tell the server's id, so that comes from this read.
-	if job.Observed == nil && (c.origin == presumed && len(changes) == 0 || c.origin == confirmed && job.Kind == schema.Cluster) {
-		c.created(cloudapi.ServerID(live))
-	}
 	return changes
 }

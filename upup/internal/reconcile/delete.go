@@ -4,75 +4,72 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
-	"github.com/gkeup/gkeup/internal/route"
-	"github.com/gkeup/gkeup/internal/schema"
-	"github.com/gkeup/gkeup/pkg/plan"
-	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/gate"
 )
 
-// Delete deletes the resource that the job observed, and no other of its name.
-// No API guards a deletion, so each attempt follows a read.
-func (a *Applier) Delete(ctx context.Context, job Job) error {
-	s := &sender{Applier: a, job: job}
-	defer s.turn.leave()
-	request := route.Delete(job.Kind, job.ID)
+// Kept is the error of a removal that the gate has called off. It is no failure.
+type Kept struct{ Reason string }
+
+func (k *Kept) Error() string { return "kept: " + k.Reason }
+
+// Removal returns the deletion of the resource that a job observed.
+func (j Job) Removal(reason gate.Reason) gate.Removal {
+	return gate.Removal{Kind: j.Kind, ID: j.ID, RecordID: j.ID, Reason: reason, Shown: j.Observed, Read: j.Read}
+}
+
+// Delete deletes a resource. No API guards that, so each attempt passes the gate first.
+// If accepted is not nil, it is called once the service has taken the request.
+func (a *Applier) Delete(ctx context.Context, r gate.Removal, accepted func()) error {
+	s := &sender{Applier: a, job: Job{Subject: Subject{Kind: r.Kind, ID: r.ID}}, accepted: accepted}
+	defer s.release(ctx)
+	w := deleting(r.Kind, r.ID)
 	for {
-		if _, err := s.queue(ctx, request); err != nil {
+		if _, err := s.clear(ctx, w); err != nil {
 			return err
 		}
-		live, err := job.Read(ctx)
-		if live == nil {
+		verdict, decided, err := s.ask(ctx, r)
+		switch {
+		case err != nil || verdict.Gone:
 			return err
-		}
-		if unsettled(live) {
-			if err := s.awaitOperations(ctx, job.ID, stateOf(live)); err != nil {
-				return err
-			}
+		case !decided, !s.leasesUsable():
 			continue
 		}
-		if err := Deletable(job.Kind, job.Observed, live); err != nil {
-			return err
-		}
-		_, err = s.send(ctx, request)
-		switch gcp.Classify(err) {
-		case gcp.NotFound:
+		_, err = s.send(ctx, w.Request)
+		switch class := gcp.Classify(err); {
+		case err == nil, class == gcp.NotFound:
 			return nil
-		case gcp.InUse:
+		case class == gcp.InUse:
 			return fmt.Errorf("%w; gkeup deletes only what it created, so remove or detach that and run again", err)
 		}
-		if err == nil {
-			return nil
-		}
-		if err := s.sitOut(ctx, request, err); err != nil {
+		if err := s.sitOut(ctx, w.Request, err); err != nil {
 			return err
 		}
 	}
 }
 
-// Deletable returns a *ConflictError if live is no longer the resource whose
-// deletion was planned, or has gained something that would go with it unseen.
-func Deletable(kind string, observed, live tree.Tree) error {
-	if live == nil {
-		return nil
-	}
-	if err := sameResource(observed, live); err != nil {
-		return err
-	}
-	var conflicts []plan.Conflict
-	for _, entry := range sharedEntries(kind, live) {
-		if diff.Get(kind, observed, entry.Path) == nil {
-			conflicts = append(conflicts, plan.Conflict{Path: entry.Path, Found: entry.Value})
+// Allows returns what Delete would if it were refused now. It comes before a write that only prepares a deletion.
+func (a *Applier) Allows(ctx context.Context, r gate.Removal) error {
+	s := &sender{Applier: a}
+	for {
+		if _, decided, err := s.ask(ctx, r); decided || err != nil {
+			return err
 		}
 	}
-	if kind == schema.NodePool && !unsettled(observed) {
-		// A pool has no id. One that differs in what cannot be updated is another pool.
-		for _, change := range diff.Between(kind, observed, live) {
-			if route.CreateOnly(kind, observed, change) {
-				conflicts = append(conflicts, plan.Conflict{Path: change.Path, Saw: change.Before, Found: change.After})
-			}
-		}
+}
+
+// ask puts a removal before the gate. If that cannot decide yet, ask waits and gives up the clearance.
+func (s *sender) ask(ctx context.Context, r gate.Removal) (v gate.Verdict, decided bool, err error) {
+	v, err = s.terms.Gate.Check(s.permitted(ctx), r)
+	switch {
+	case err != nil, v.Gone:
+		return v, true, err
+	case v.Kept != "":
+		return v, true, &Kept{Reason: v.Kept}
+	case v.Busy != "":
+		return v, false, s.awaitOperations(ctx, v.Busy, v.Busy+" is being changed")
+	case v.Expired():
+		return v, false, s.pause(ctx, "the checks took too long to act on; making them again")
 	}
-	return conflictError(conflicts)
+	return v, true, nil
 }

@@ -1,44 +1,15 @@
 package reconcile
 
 import (
-	"encoding/json"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
-	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/conflict"
+	"github.com/gkeup/gkeup/upup/internal/gate"
 )
-
-// ConflictError stops a resource at changes that someone else made.
-type ConflictError struct{ Conflicts []plan.Conflict }
-
-func (e *ConflictError) Error() string {
-	lines := make([]string, len(e.Conflicts))
-	for i, c := range e.Conflicts {
-		lines[i] = fmt.Sprintf("%s: saw %s, found %s, wanted %s", c.Path, Show(c.Saw), Show(c.Found), Show(c.Wanted))
-	}
-	return "conflict with someone else's change: " + strings.Join(lines, "; ")
-}
-
-func conflictError(conflicts []plan.Conflict) error {
-	if len(conflicts) == 0 {
-		return nil
-	}
-	return &ConflictError{Conflicts: conflicts}
-}
-
-// Show returns a value as an error message quotes it.
-func Show(value any) string {
-	if value == nil {
-		return "unset"
-	}
-	text, _ := json.Marshal(value) // A tree holds nothing but JSON.
-	return string(text)
-}
 
 // Trial holds planned changes up against a newer read of their resource.
 type Trial struct {
@@ -52,7 +23,7 @@ type Trial struct {
 }
 
 // Judge returns the changes that are still to be made to live. If someone else
-// has changed what they touch, the error is a *ConflictError.
+// has changed what they touch, the error is a *conflict.Error.
 func (t Trial) Judge(live tree.Tree) ([]plan.Change, error) {
 	switch {
 	case t.Observed == nil && live == nil:
@@ -60,9 +31,9 @@ func (t Trial) Judge(live tree.Tree) ([]plan.Change, error) {
 	case t.Observed == nil:
 		return t.judgeCreation(live)
 	case live == nil:
-		return nil, conflictError([]plan.Conflict{{Path: "name", Saw: t.Observed["name"], Wanted: t.Observed["name"]}})
+		return nil, conflict.Of(plan.Conflict{Path: "name", Saw: t.Observed["name"], Wanted: t.Observed["name"]})
 	}
-	if err := sameResource(t.Observed, live); err != nil {
+	if err := gate.SameID(t.Observed, live); err != nil {
 		return nil, err
 	}
 	var remaining []plan.Change
@@ -80,7 +51,7 @@ func (t Trial) Judge(live tree.Tree) ([]plan.Change, error) {
 	if t.OnConflict == plan.Fail && len(remaining) > 0 {
 		conflicts = append(conflicts, t.outsideChanges(live)...)
 	}
-	return remaining, conflictError(conflicts)
+	return remaining, conflict.Of(conflicts...)
 }
 
 // judgeCreation meets a resource that someone else made first. What it lacks can be added; what it has is theirs.
@@ -92,15 +63,7 @@ func (t Trial) judgeCreation(live tree.Tree) ([]plan.Change, error) {
 			conflicts = append(conflicts, plan.Conflict{Path: change.Path, Found: change.Before, Wanted: change.After})
 		}
 	}
-	return changes, conflictError(conflicts)
-}
-
-// sameResource is a conflict if live has only its name in common with what was observed.
-func sameResource(observed, live tree.Tree) error {
-	if saw, found := cloudapi.ServerID(observed), cloudapi.ServerID(live); saw != found {
-		return conflictError([]plan.Conflict{{Path: "id", Saw: saw, Found: found, Wanted: saw}})
-	}
-	return nil
+	return changes, conflict.Of(conflicts...)
 }
 
 // untouched reports whether a value is as it was seen, or on its way to ours.

@@ -1,8 +1,6 @@
 package reconcile
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -11,6 +9,7 @@ import (
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/gate"
 )
 
 // Disposal is what a run does with the resources that are no longer wanted.
@@ -24,36 +23,38 @@ const (
 	Prune
 	// Teardown removes what is this manager's, and the cluster.
 	Teardown
+	// Rename removes a pool that a declared one is renamed from.
+	Rename
 )
-
-// sharedLists gives, for the kinds whose entries are resources in their own
-// right, the list that holds them. Deleting the owner would take others' with it.
-var sharedLists = map[string]string{
-	schema.Router:     "nats",
-	schema.Subnetwork: "secondaryIpRanges",
-	schema.TargetPool: "instances",
-}
 
 func (p *Planner) planLeftover(live tree.Tree) error {
 	r := p.resource
 	switch {
 	case live == nil:
-		r.Forget = true
-		return nil
+		return p.planAbsence()
 	case r.Kind == schema.Cluster:
 		p.dispose(plan.Delete) // Only a teardown, which names it, makes a cluster a leftover.
 		return nil
 	case cloudapi.Attachment(r.Kind):
 		return p.planDetachment(live)
 	}
-	relier, err := p.policy.Relier(r.ID)
+	book := p.policy.Book
+	held, err := book.HeldWithDeparting(r.ID)
 	if err != nil {
 		return err
 	}
-	reason, err := p.reasonToKeep(relier, live)
-	switch {
-	case err != nil:
+	who, err := gate.Declarer(book, r.Kind, r.ID)
+	if err != nil {
 		return err
+	}
+	reason := gate.NotOurs(r.Kind, held, live)
+	if who != "" {
+		reason = gate.DeclaredBy(who)
+	}
+	switch {
+	case who == "" && reason != "" && r.Kind == schema.NodePool && held != nil && held.RequestPrefix != "":
+		r.Notes = append(r.Notes, "kept: a run that was cut short may have created it, but nothing shows that; "+
+			"delete it yourself, or declare it and apply that once, after which --prune deletes it")
 	case p.policy.Leftovers == List && reason == "":
 		r.Notes = append(r.Notes, "it left the manifest and stays; --prune deletes it")
 	case p.policy.Leftovers == List:
@@ -61,15 +62,43 @@ func (p *Planner) planLeftover(live tree.Tree) error {
 	case reason == "":
 		p.dispose(plan.Delete)
 	default:
-		r.Notes = append(r.Notes, "kept: "+reason)
-		// Elsewhere an entry is a setting of the kept resource: a firewall without its tags opens to everything.
-		// And whoever relies on a resource without claiming it may need any of its entries.
-		if sharedLists[r.Kind] != "" && relier == "" {
-			if r.Changes, err = p.ownEntries(live, false); len(r.Changes) > 0 {
-				p.dispose(plan.Update)
-			}
+		r.Notes, r.Forget = append(r.Notes, "kept: "+reason), true
+		if who != "" && held != nil && held.Created && r.Kind != schema.NodePool {
+			r.Notes = append(r.Notes, "if another manager has applied it as Sync, it passes to that one, and the last to let go deletes it")
 		}
-		r.Forget = true
+		return p.planOwnEntries(live)
+	}
+	return nil
+}
+
+// planAbsence forgets a resource that is not there, unless IAM may only be slow to show it.
+func (p *Planner) planAbsence() error {
+	r := p.resource
+	record, err := p.policy.Book.Record()
+	if err != nil {
+		return err
+	}
+	held := record.Status.Resources[r.ID]
+	unproven := r.Kind == schema.ServiceAccount && held != nil && held.RequestPrefix != ""
+	if r.Forget = !unproven || !p.policy.Book.Interrupted(); !r.Forget {
+		r.Notes = append(r.Notes, "a run that has not ended may have created it, and IAM is slow to show a new account; run again in a minute")
+	}
+	return nil
+}
+
+// planOwnEntries removes this manager's entries from a resource that stays, where they are resources in their own right.
+// Elsewhere an entry is a setting: a firewall without its tags opens to everything.
+func (p *Planner) planOwnEntries(live tree.Tree) error {
+	r := p.resource
+	if !gate.HoldsResources(r.Kind) {
+		return nil
+	}
+	relier, err := gate.Relier(p.policy.Book, r.Kind, r.ID)
+	if relier != "" || err != nil {
+		return err
+	}
+	if r.Changes, err = p.ownEntries(live, false); len(r.Changes) > 0 {
+		p.dispose(plan.Update)
 	}
 	return err
 }
@@ -82,14 +111,14 @@ func (p *Planner) planDetachment(live tree.Tree) error {
 	}
 	changes, err := p.ownEntries(live, held != nil && held.Created)
 	var relier string
-	if len(changes) > 0 && r.Kind != schema.TargetPoolMembers { // Those are this cluster's own nodes.
-		relier, err = p.policy.Relier(owner)
+	if len(changes) > 0 {
+		relier, err = gate.Relier(p.policy.Book, r.Kind, r.ID)
 	}
 	switch {
 	case len(changes) == 0:
 		r.Forget = true
 	case relier != "":
-		r.Notes, r.Forget = append(r.Notes, "kept: "+DeclaredBy(relier)), p.policy.Leftovers != List
+		r.Notes, r.Forget = append(r.Notes, "kept: "+gate.DeclaredBy(relier)), p.policy.Leftovers != List
 	case p.policy.Leftovers == List:
 		r.Notes = append(r.Notes, "it left the manifest and stays; --prune removes it")
 	default:
@@ -102,8 +131,11 @@ func (p *Planner) planDetachment(live tree.Tree) error {
 func (p *Planner) dispose(action plan.Action) {
 	r := p.resource
 	r.Action, r.Forget = action, true
-	if p.policy.Leftovers == Prune {
+	switch p.policy.Leftovers {
+	case Prune:
 		r.Needs = append(r.Needs, plan.Prune)
+	case Rename:
+		r.Needs = append(r.Needs, plan.AllowReplace)
 	}
 }
 
@@ -133,43 +165,4 @@ func (p *Planner) ownEntries(live tree.Tree, created bool) ([]plan.Change, error
 		}
 	}
 	return changes, nil
-}
-
-// reasonToKeep says why a resource is not this manager's to delete, or returns "".
-func (p *Planner) reasonToKeep(relier string, live tree.Tree) (string, error) {
-	r := p.resource
-	held, err := p.policy.Book.Held(r.ID)
-	if err != nil {
-		return "", err
-	}
-	who, err := p.policy.Book.Declarer(r.Kind, r.ID)
-	switch who = cmp.Or(who, relier); {
-	case err != nil:
-		return "", err
-	case who != "":
-		return DeclaredBy(who), nil
-	case held == nil || r.Kind != schema.NodePool && !held.Created:
-		return "this manager's record does not show that it created it", nil
-	case r.Kind != schema.NodePool && held.ServerID != cloudapi.ServerID(live):
-		return "the one that this manager created is gone, and this is another of its name", nil
-	}
-	for _, entry := range sharedEntries(r.Kind, live) {
-		if _, ours := held.Claims[entry.Path]; !ours {
-			return fmt.Sprintf("it holds %s, which this manager did not set", entry.Path), nil
-		}
-	}
-	return "", nil
-}
-
-// DeclaredBy is the reason to keep a resource that another manager declares.
-func DeclaredBy(who string) string { return "manager " + who + " declares it" }
-
-// sharedEntries returns the entries that would go with a resource, less those that GKE puts there.
-func sharedEntries(kind string, live tree.Tree) []plan.Entry {
-	list := sharedLists[kind]
-	if list == "" {
-		return nil
-	}
-	_, entries := diff.Compare(kind, live, tree.Tree{list: []any{}}, diff.Options{})
-	return entries
 }

@@ -14,9 +14,11 @@ import (
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/claims"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/conflict"
 )
 
 // Subject is a resource as it is declared.
@@ -46,8 +48,8 @@ type Policy struct {
 	Leftovers     Disposal
 	// ObserveOnly stops at the observation, for holding a saved plan up against it.
 	ObserveOnly bool
-	// Relier names a manager who declares a resource without claiming it, or returns "".
-	Relier func(id string) (string, error)
+	// Resume plans a resource that a replacement has deleted from the reading that it stored.
+	Resume bool
 }
 
 // Planner plans one resource.
@@ -64,15 +66,42 @@ func NewPlanner(r *plan.Resource, policy Policy) *Planner {
 // Resource returns the plan so far.
 func (p *Planner) Resource() *plan.Resource { return p.resource }
 
+// Records returns the view of the records that the plan goes by, or nil.
+func (p *Planner) Records() *claims.Book { return p.policy.Book }
+
+// Prunes reports whether the run removes what is no longer wanted.
+func (p *Planner) Prunes() bool { return p.policy.Leftovers == Prune }
+
 // Plan compares the live resource, which is nil if there is none, with its
 // declaration. It reports whether the task has steps to add.
 func (p *Planner) Plan(s Subject, live tree.Tree) (describe bool, err error) {
+	remains := p.remains(s, live)
+	if remains != nil {
+		live = remains
+	}
 	p.resource.Observed = live
 	if p.policy.ObserveOnly {
 		return false, nil
 	}
-	err = p.plan(s, live)
+	if err = p.plan(s, live); remains != nil {
+		p.resource.Action = plan.Replace
+	}
 	return err == nil && Writes(s.Lifecycle), err
+}
+
+// remains returns the stored reading of a Compute resource that a replacement has deleted and not created again, or nil.
+func (p *Planner) remains(s Subject, live tree.Tree) tree.Tree {
+	if live != nil || !p.policy.Resume || p.resource.Leftover || !Writes(s.Lifecycle) || !cloudapi.Recreated(s.Kind) {
+		return nil
+	}
+	rebuild, err := p.policy.Book.Rebuild(s.Kind, s.ID)
+	if err != nil {
+		p.resource.Warnings = append(p.resource.Warnings, fmt.Sprintf("whether another manager was replacing it is not known: %v", err))
+	}
+	if rebuild == nil {
+		return nil
+	}
+	return rebuild.Reading
 }
 
 func (p *Planner) plan(s Subject, live tree.Tree) error {
@@ -156,10 +185,30 @@ func (p *Planner) compareWithClaims(s Subject, live tree.Tree) error {
 		delete(dropped.Stays, change.Path)
 	}
 	r.Notes = append(r.Notes, slices.Sorted(maps.Values(dropped.Stays))...)
-	if live == nil && held != nil && held.Created {
+	switch {
+	case cloudapi.Attachment(s.Kind):
+	case live == nil && held != nil && held.Created:
 		r.Notes = append(r.Notes, "this manager created it, and it was deleted outside gkeup")
+	case live != nil && (held == nil || held.Unconfirmed):
+		r.Adopts = true
+	case live != nil && held.Rebuild != nil && cloudapi.ServerID(held.Rebuild.Reading) != cloudapi.ServerID(live):
+		if lacking := uncarried(s, held, live); len(lacking) > 0 {
+			r.Changes = append(r.Changes, lacking...)
+			r.Notes = append(r.Notes, "its replacement was cut short, so it gets back the entries that others had set")
+		}
 	}
 	return nil
+}
+
+// uncarried returns the entries of others that a successor has yet to get, since no insert takes them.
+func uncarried(s Subject, held *state.Resource, live tree.Tree) []plan.Change {
+	predecessor := diff.Apply(s.Kind, held.Rebuild.Reading, claims.Own(held, held.Rebuild.Reading))
+	declared, _ := compare(s, predecessor, nil)
+	wanted := diff.Blueprint(s.Kind, diff.Apply(s.Kind, predecessor, declared))
+	lacking, _ := diff.Compare(s.Kind, live, wanted, diff.Options{})
+	return slices.DeleteFunc(lacking, func(change plan.Change) bool {
+		return change.Before != nil || !diff.IsEntry(s.Kind, change.Path) || diff.Get(s.Kind, s.Settings, change.Path) != nil
+	})
 }
 
 // validate serves the lifecycles that only look.
@@ -172,7 +221,7 @@ func (p *Planner) validate(s Subject, live tree.Tree) error {
 		}
 		differences := make([]string, len(changes))
 		for i, change := range changes {
-			differences[i] = fmt.Sprintf("%s is %s, not %s", change.Path, Show(change.Before), Show(change.After))
+			differences[i] = fmt.Sprintf("%s is %s, not %s", change.Path, conflict.Show(change.Before), conflict.Show(change.After))
 		}
 		problem = strings.Join(differences, "; ")
 	}

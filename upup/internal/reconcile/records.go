@@ -1,8 +1,8 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -10,49 +10,86 @@ import (
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/claims"
+	"github.com/gkeup/gkeup/upup/internal/conflict"
+	"github.com/gkeup/gkeup/upup/internal/gate"
 )
 
-// Vet holds changes against the records as they are now, since a manager may
-// claim a value without writing to the cloud, and so without moving a guard.
-// It returns the changes that may still be made to live, or a *ConflictError.
-// A removal that is called off is noted in r.
-func Vet(book *claims.Book, r *plan.Resource, live tree.Tree, changes []plan.Change, onConflict plan.OnConflict) ([]plan.Change, error) {
-	changes, stays, err := book.Spare(r.Kind, r.ID, changes)
-	if err != nil {
-		return nil, err
-	}
-	for _, path := range slices.Sorted(maps.Keys(stays)) {
-		r.Changes = slices.DeleteFunc(slices.Clone(r.Changes), func(change plan.Change) bool { return change.Path == path })
-		r.Warnings = append(r.Warnings, stays[path])
-		r.Kept = append(r.Kept, plan.Entry{Path: path, Value: diff.Get(r.Kind, live, path)})
-	}
-	if onConflict == plan.Overwrite {
-		return changes, nil
-	}
-	conflicts, err := book.Conflicts(r.Kind, r.ID, live, changes)
-	if err != nil {
-		return nil, err
-	}
-	return changes, conflictError(conflicts)
+// removesEntries reports whether any of the changes takes an entry away.
+func removesEntries(kind string, changes []plan.Change) bool {
+	return slices.ContainsFunc(changes, func(change plan.Change) bool {
+		return change.Dropped || change.After == nil && diff.IsEntry(kind, change.Path)
+	})
 }
 
-// vet comes before each attempt at a write. It reports whether the request must be built again.
+// Vet returns those of a job's changes that may still be made to live. It serves a
+// replacement, which takes its changes along whole. An update is vetted before each write.
+func (a *Applier) Vet(ctx context.Context, job Job, live tree.Tree) ([]plan.Change, error) {
+	c := &convergence{sender: sender{Applier: a, job: job}, live: live, fresh: true}
+	for !c.vetted {
+		if _, err := c.vet(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return c.job.Changes, nil
+}
+
+// vet comes before each attempt at a write. It takes removals through the gate, and holds all changes
+// against the records as they are now: a manager may claim a value without writing to the cloud, and
+// so without moving a guard. It reports whether the request must be built again.
 func (c *convergence) vet(ctx context.Context) (again bool, err error) {
-	c.vetted = true
-	job := &c.job
-	// What this run has just created holds nothing of anyone's.
-	if c.terms.Book == nil || job.ID != c.planned.ID || c.origin == confirmed || !claims.Contestable(job.Kind, c.live, job.Changes) {
+	job, before, wasFresh := &c.job, len(c.job.Changes), c.fresh
+	// What this run has just created holds nothing of anyone's, and neither does a stand-in.
+	if job.ID != c.planned.ID || c.origin == confirmed || !claims.Contestable(job.Kind, c.live, job.Changes) {
+		c.vetted, c.verdict = true, gate.Verdict{}
 		return false, nil
 	}
-	before := len(job.Changes)
-	job.Changes, err = Vet(c.terms.Book(ctx), c.planned, c.live, job.Changes, c.terms.OnConflict)
+	book := c.Records(ctx)
+	if removesEntries(job.Kind, job.Changes) {
+		var decided bool
+		if c.verdict, decided, err = c.ask(ctx, c.entryRemoval()); err != nil || !decided {
+			c.vetted = false
+			return true, err
+		}
+		book = c.verdict.Records
+		c.withhold(c.verdict)
+	}
+	// Under kops's executor there may have been nothing to read.
+	c.vetted, c.fresh = true, wasFresh && book == nil && !removesEntries(job.Kind, job.Changes)
+	if c.terms.OnConflict == plan.Overwrite {
+		return len(job.Changes) != before, nil
+	}
+	conflicts, err := book.Conflicts(job.Kind, job.ID, c.live, job.Changes)
 	// A claim counts only while its value is live, which an old read cannot tell.
-	if _, conflict := errors.AsType[*ConflictError](err); conflict && !c.fresh {
+	if len(conflicts) > 0 && !wasFresh {
 		c.vetted = false
 		return true, c.read(ctx)
 	}
-	c.fresh = false
-	return len(job.Changes) != before, err
+	return len(job.Changes) != before, cmp.Or(err, conflict.Of(conflicts...))
+}
+
+func (c *convergence) entryRemoval() gate.Removal {
+	r := c.job.Removal(gate.Edited)
+	r.Shown, r.Changes, r.Heirs, r.Account = c.live, c.job.Changes, c.job.Heirs, c.terms.Account
+	if c.planned.Leftover {
+		r.Reason = gate.Unwanted
+	}
+	return r
+}
+
+// withhold takes the removals that the gate has called off out of the job, and says so in the plan.
+func (c *convergence) withhold(verdict gate.Verdict) {
+	r := c.planned
+	later, _ := verdict.Records.Redeclared(r.ID) // The gate has read it.
+	for _, path := range slices.Sorted(maps.Keys(verdict.KeptEntries)) {
+		at := func(change plan.Change) bool { return change.Path == path }
+		c.job.Changes = slices.DeleteFunc(slices.Clone(c.job.Changes), at)
+		r.Changes = slices.DeleteFunc(slices.Clone(r.Changes), at)
+		r.Warnings = append(r.Warnings, verdict.KeptEntries[path])
+		r.Kept = append(r.Kept, plan.Entry{Path: path, Value: diff.Get(r.Kind, c.live, path)})
+		if later != nil && later.Claims[path].Value != nil {
+			r.Released = slices.DeleteFunc(slices.Clone(r.Released), func(e plan.Entry) bool { return e.Path == path })
+		}
+	}
 }
 
 // takeOver plans again the paths that the operation of an earlier run of this
@@ -61,10 +98,10 @@ func (c *convergence) vet(ctx context.Context) (again bool, err error) {
 func (c *convergence) takeOver(ctx context.Context, live tree.Tree) error {
 	c.attaching = false
 	job := &c.job
-	if c.terms.Book == nil || live == nil {
+	book := c.Records(ctx)
+	if book == nil || live == nil {
 		return nil
 	}
-	book := c.terms.Book(ctx)
 	held, err := book.Held(job.ID)
 	landed := claims.Landed(held, job.Observed, live)
 	if len(landed) == 0 {

@@ -19,30 +19,34 @@ import (
 // sender sends the writes of one job, and sits out what makes the service refuse them.
 type sender struct {
 	*Applier
-	job     Job
-	turn    turn
+	job Job
+	clearance
 	backoff retry.Backoff
 	// lost is the last call whose answer never came.
 	lost gcp.Call
+	// accepted, if set, is called when the service has taken a request.
+	accepted func()
 }
 
-// queue waits until no other task of this run is in the way of a request.
-func (s *sender) queue(ctx context.Context, request route.Request) (waited bool, err error) {
-	return s.turn.take(ctx, &s.terms.Shared.gates, request.Call, func() {
-		s.emit(plan.Event{Type: plan.Waiting, Message: "waiting for this run's other operations"})
-	})
-}
-
-// send makes one attempt at a request and waits for its operation.
+// send makes one attempt at a request, waits for its operation and gives up the clearance.
 func (s *sender) send(ctx context.Context, request route.Request) (*gcp.Operation, error) {
-	defer s.turn.leave()
+	defer s.release(ctx)
 	call := request.Call
 	call.RequestID = claims.RequestID(s.terms.RequestPrefix)
 	if call.Method == s.lost.Method && call.Name == s.lost.Name && tree.Equal(call.Body, s.lost.Body) {
 		call.RequestID = s.lost.RequestID // If the first one landed, Compute answers with its operation.
 	}
-	op, err := s.terms.Client.Write(ctx, call)
+	op, err := s.terms.Client.Write(s.permitted(ctx), call)
+	s.check.leave()
 	if err == nil {
+		if s.accepted != nil {
+			s.accepted()
+		}
+		// GKE shows a deletion at once. Any other change shows when its operation ends, so the next writer must not read before.
+		if request.Effect == plan.Deletes && cloudapi.InCluster(s.job.Kind) {
+			s.releaseLeases(ctx)
+		}
+		defer s.keepLeases(ctx)()
 		message := strings.TrimSuffix(call.Method+": "+request.Detail, ": ")
 		err = s.follow(ctx, op, plan.Event{Type: plan.Operating, Message: message})
 	}
@@ -56,6 +60,28 @@ func (s *sender) send(ctx context.Context, request route.Request) (*gcp.Operatio
 		s.backoff.Reset()
 	}
 	return op, err
+}
+
+// Send makes a write that has no guard and is built from no one resource. Before each
+// attempt stillDue reads afresh, and returns an error if the write is no longer called for.
+func (a *Applier) Send(ctx context.Context, request route.Request, stillDue func(context.Context) error) error {
+	s := &sender{Applier: a}
+	defer s.release(ctx)
+	for {
+		if _, err := s.clear(ctx, write{Request: request, leases: []string{request.Call.Name}}); err != nil {
+			return err
+		}
+		if err := stillDue(s.permitted(ctx)); err != nil {
+			return err
+		}
+		_, err := s.send(ctx, request)
+		if err == nil {
+			return nil
+		}
+		if err := s.sitOut(ctx, request, err); err != nil {
+			return err
+		}
+	}
 }
 
 // follow waits for an operation, and reports it whenever its progress changes.
@@ -87,7 +113,7 @@ func (s *sender) sitOut(ctx context.Context, request route.Request, failure erro
 }
 
 func (s *sender) pause(ctx context.Context, reason string) error {
-	s.turn.leave()
+	s.release(ctx)
 	s.emit(plan.Event{Type: plan.Waiting, Message: reason})
 	if err := s.backoff.Wait(ctx); err != nil {
 		return &retry.Expired{Err: err, Obstacle: reason}
@@ -97,7 +123,7 @@ func (s *sender) pause(ctx context.Context, reason string) error {
 
 // awaitOperations waits for an operation that holds a cluster or a pool. If it finds none, it backs off.
 func (s *sender) awaitOperations(ctx context.Context, id, reason string) error {
-	s.turn.leave()
+	s.release(ctx)
 	cluster := cloudapi.ClusterOf(id)
 	// The list only makes the wait prompt and names the blocker, so one who may not read it just backs off.
 	running, _ := s.terms.Client.Running(ctx, cluster)
@@ -115,8 +141,8 @@ func (s *sender) awaitOperations(ctx context.Context, id, reason string) error {
 	return nil
 }
 
-// unsettled reports whether a cluster or a pool is being created or deleted.
-func unsettled(live tree.Tree) bool {
+// Unsettled reports whether a cluster or a pool is being created or deleted.
+func Unsettled(live tree.Tree) bool {
 	status := cloudapi.Status(live)
 	return status == cloudapi.Provisioning || status == cloudapi.Stopping
 }

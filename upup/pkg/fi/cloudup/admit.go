@@ -4,16 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/kops/upup/pkg/fi"
 
+	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/claims"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
-	"github.com/gkeup/gkeup/upup/internal/gkemodel"
+	"github.com/gkeup/gkeup/upup/internal/conflict"
+	"github.com/gkeup/gkeup/upup/internal/gate"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
@@ -27,8 +31,8 @@ func blocked(c *plan.Cluster) bool {
 
 // fail puts an error in the plan of the resource that it concerns.
 func fail(r *plan.Resource, err error) {
-	if conflict, ok := errors.AsType[*reconcile.ConflictError](err); ok {
-		r.Conflicts = conflict.Conflicts
+	if found, ok := errors.AsType[*conflict.Error](err); ok {
+		r.Conflicts = found.Conflicts
 	} else if err != nil {
 		r.Error = err.Error()
 	}
@@ -61,23 +65,27 @@ func (c *applying) consult(ctx context.Context, book *claims.Book) error {
 	if err != nil {
 		return err
 	}
-	c.before = record.Status
+	c.before, c.alone = record.Status, !book.Interrupted()
+	c.spec = c.specToStore(record)
+	if err := c.addDeferredLabel(ctx); err != nil {
+		return err
+	}
 	outlooks := make([]outlook, len(c.out.Resources))
 	for i, r := range c.out.Resources {
-		outlooks[i] = outlook{live: r.Observed, changes: r.Changes}
+		outlooks[i] = outlook{live: r.Observed, changes: reconcile.Written(r)}
 	}
 	if c.options.Recheck {
 		// The spec may also be this plan's own, stored by an apply of it that was cut short.
-		if stored := digest(record.Spec); stored != c.out.Source.StoredSpec && stored != digest(c.spec()) {
+		if stored := digest(record.Spec); stored != c.out.Source.StoredSpec && (c.out.Delete || stored != digest(c.spec)) {
 			c.out.Conflict = "the stored spec has changed since the plan was made; plan again"
 			return nil
 		}
-		if err := c.recheck(ctx, outlooks); err != nil || blocked(c.out) {
+		if err := c.recheck(ctx, book, outlooks); err != nil || blocked(c.out) {
 			return err
 		}
 	}
 	if c.out.Delete {
-		return checkProtection(c.model, book)
+		return checkProtection(c.model, book, nil)
 	}
 	// A claim comes before its write. So records read after the cloud show who owns any value that was seen there.
 	for i, r := range c.out.Resources {
@@ -86,6 +94,31 @@ func (c *applying) consult(ctx context.Context, book *claims.Book) error {
 				return err
 			}
 		}
+		if r.Action == plan.Create {
+			if err := c.consultCreation(ctx, book, r); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// consultCreation holds a planned creation against what the records know of an earlier resource of its name.
+func (c *applying) consultCreation(ctx context.Context, book *claims.Book, r *plan.Resource) error {
+	if cloudapi.Recreated(r.Kind) {
+		// The plan has warned of records that cannot be read.
+		if rebuild, _ := book.Rebuild(r.Kind, r.ID); rebuild != nil && r.Observed == nil {
+			live, err := c.api.Get(ctx, r.Kind, r.ID)
+			if live == nil && err == nil {
+				fail(r, conflict.Whole("since the plan was made, a replacement has deleted it and stored its settings; plan again"))
+			}
+			return err
+		}
+	}
+	if held := c.before.Resources[r.ID]; r.Kind == schema.NodePool && held != nil && !held.Unconfirmed {
+		live, err := c.api.Get(ctx, r.Kind, r.ID)
+		c.absent[r.ID] = live == nil
+		return err
 	}
 	return nil
 }
@@ -117,7 +150,7 @@ func (c *applying) rebuild() error {
 	c.tasks = make([]delta.Declared, len(c.out.Resources))
 	for i, r := range c.out.Resources {
 		if c.tasks[i] = c.model.Task(r.ID); r.Leftover {
-			c.tasks[i] = gkemodel.Leftover(r.Kind, r.Name, r.ID)
+			c.tasks[i] = c.model.Leftover(r.Kind, r.Name, r.ID)
 		}
 		if c.tasks[i] == nil && (r.HasWork() || !r.Leftover) {
 			return fmt.Errorf("the plan holds %s/%s, but its manifest does not; plan again", r.Kind, r.Name)
@@ -126,7 +159,18 @@ func (c *applying) rebuild() error {
 	return nil
 }
 
-func (c *applying) spec() tree.Tree { return tree.As[tree.Tree](c.out.Source.Manifest, "spec") }
+// specToStore returns the manifest's spec. A run that leaves the cluster out does not end its protection, since no plan would show that.
+func (c *applying) specToStore(record *state.Record) tree.Tree {
+	if c.out.Delete {
+		return record.Spec
+	}
+	spec := tree.As[tree.Tree](c.out.Source.Manifest, "spec")
+	if resourceOf(c.out, c.model.Cluster.ID) == nil && record.Spec[schema.DeletionProtection] == true {
+		spec = maps.Clone(spec)
+		spec[schema.DeletionProtection] = true
+	}
+	return spec
+}
 
 // clusterID asks the API only if the run has neither seen nor created a cluster, since another run may have.
 func (c *applying) clusterID(ctx context.Context) (string, error) {
@@ -140,7 +184,7 @@ func (c *applying) clusterID(ctx context.Context) (string, error) {
 }
 
 // recheck reads again all that a saved plan is going to write, judges its changes and updates the outlooks.
-func (c *applying) recheck(ctx context.Context, outlooks []outlook) error {
+func (c *applying) recheck(ctx context.Context, book *claims.Book, outlooks []outlook) error {
 	api := c.api.Snapshot(ctx, nil)
 	if planned := c.out.Source.ClusterID; planned != "" {
 		id, err := clusterIDOf(api, c.model)(ctx)
@@ -154,20 +198,24 @@ func (c *applying) recheck(ctx context.Context, outlooks []outlook) error {
 	}
 	errs := each(ctx, len(c.tasks), 0, func(ctx context.Context, i int) error {
 		r, task := c.out.Resources[i], c.tasks[i]
-		if r.Action == plan.None {
+		if r.Action == plan.None || r.Action == plan.Update && len(reconcile.Written(r)) == 0 {
 			return nil
 		}
 		now := reconcile.NewResource(r.Kind, r.Name, r.ID)
-		if err := runTask(ctx, api, (*gke.PlanTarget)(reconcile.NewPlanner(now, reconcile.Policy{ObserveOnly: true})), task); err != nil {
+		policy := reconcile.Policy{Book: book, ObserveOnly: true, Resume: r.Action == plan.Replace}
+		if err := runTask(ctx, api, (*gke.PlanTarget)(reconcile.NewPlanner(now, policy)), task); err != nil {
 			return err
 		}
 		if r.Action == plan.Delete && !cloudapi.Attachment(r.Kind) {
-			return reconcile.Deletable(r.Kind, r.Observed, now.Observed)
+			if held, err := book.Held(r.ID); err != nil || held == nil && r.Kind != schema.Cluster {
+				return err // The gate is going to call it off.
+			}
+			return gate.Deletable(r.Kind, r.Observed, now.Observed)
 		}
 		base := task.Base()
 		remaining, err := reconcile.Trial{
 			Subject:  reconcile.Subject{Kind: r.Kind, ID: r.ID, Settings: base.Settings, Exclusive: base.Exclusive},
-			Observed: r.Observed, Changes: r.Changes, OnConflict: c.options.OnConflict, Staged: reconcile.Staged(r.Steps),
+			Observed: r.Observed, Changes: reconcile.Written(r), OnConflict: c.options.OnConflict, Staged: reconcile.Staged(r.Steps),
 		}.Judge(now.Observed)
 		outlooks[i] = outlook{live: now.Observed, changes: remaining}
 		return err

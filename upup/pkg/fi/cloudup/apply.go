@@ -8,12 +8,18 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"k8s.io/kops/upup/pkg/fi"
+
 	"github.com/gkeup/gkeup/internal/dag"
+	"github.com/gkeup/gkeup/internal/lease"
 	"github.com/gkeup/gkeup/internal/retry"
+	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
+	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/claims"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/gate"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
@@ -38,10 +44,9 @@ type run struct {
 	store   state.Store
 	updater state.Updater
 	shared  reconcile.Shared
-	// forecast is the store with the manifests that go ahead in place of their records.
+	leases  lease.Store
+	// forecast holds the manifests that go ahead.
 	forecast *forecast
-	// relier is the forecast's, read when the first leftover's turn comes.
-	relier func(id string) (string, error)
 }
 
 // applying is the apply of one cluster.
@@ -51,8 +56,14 @@ type applying struct {
 	model *gkemodel.Model
 	// tasks has the task for each of out.Resources. One that has no work may have none.
 	tasks []delta.Declared
-	// before is the record's status before the run.
-	before  state.Status
+	// before is the record's status before the run, and alone is set if that showed no other run.
+	before state.Status
+	alone  bool
+	// absent holds the IDs of the pools that the record has and the cloud does not.
+	absent map[string]bool
+	// spec is what the run leaves in the record.
+	spec    tree.Tree
+	gate    *gate.Gate
 	journal *claims.Journal
 	// prefixes holds, by resource ID, what the record says that its request ids start with.
 	prefixes map[string]string
@@ -88,9 +99,11 @@ func (e *Engine) Apply(ctx context.Context, p *plan.Plan, o ApplyOptions) error 
 	if err != nil {
 		return err
 	}
-	r := &run{engine: e, options: o, api: cloudapi.New(client), store: store, updater: state.NewUpdater(store), forecast: newForecast(store)}
+	r := &run{engine: e, options: o, api: cloudapi.New(client), store: store, updater: state.NewUpdater(store), forecast: newForecast()}
+	if provider, ok := store.(lease.Provider); ok {
+		r.leases = provider.Leases()
+	}
 	clusters := r.begin(ctx, p)
-	r.relier = r.forecast.reliers(ctx)
 	nodes, owners := schedule(clusters)
 	results, err := dag.Run(ctx, nodes, e.options.Parallelism)
 	for i, result := range results {
@@ -107,14 +120,14 @@ func (e *Engine) Apply(ctx context.Context, p *plan.Plan, o ApplyOptions) error 
 // begin checks each cluster's plan and claims what it sets. It returns the clusters that go ahead.
 // All claims are made before any cluster starts, so that none removes what another of the run has taken over.
 func (r *run) begin(ctx context.Context, p *plan.Plan) []*applying {
-	outside := newForecast(r.store) // Planning has held the run's own manifests against each other.
+	outside := newForecast() // Planning has held the run's own manifests against each other.
 	for _, c := range p.Clusters {
 		outside.set(state.Key{Project: c.Project, Location: c.Location, Cluster: c.Name, Manager: c.Manager}, nil)
 	}
-	shelf := claims.NewShelf(ctx, outside, r.api.Client())
+	shelf := claims.NewShelf(ctx, r.store, outside, r.api)
 	all := make([]*applying, len(p.Clusters))
 	errs := each(ctx, len(all), clustersAtOnce, func(ctx context.Context, i int) error {
-		all[i] = &applying{run: r, out: p.Clusters[i]}
+		all[i] = &applying{run: r, out: p.Clusters[i], absent: map[string]bool{}}
 		book, err := all[i].admit(ctx, shelf)
 		if err != nil || blocked(p.Clusters[i]) {
 			return err
@@ -128,26 +141,39 @@ func (r *run) begin(ctx context.Context, p *plan.Plan) []*applying {
 		} else if c.Applied = !blocked(c); c.Applied {
 			admitted = append(admitted, all[i])
 			r.forecast.add(all[i].model, c.Delete)
+			r.forecast.specs[all[i].model.Key()] = digest(all[i].spec)
+			all[i].gate = all[i].newGate()
 		}
 	}
 	return admitted
 }
 
+func (c *applying) newGate() *gate.Gate {
+	g := &gate.Gate{API: c.api, Records: c.book, ClusterID: c.model.Cluster.ID, Teardown: c.out.Delete, Protects: c.model.Document.DeletionProtection}
+	// The entries have the manifest's own lifecycles, so a pool that this run leaves out counts too.
+	for _, entry := range c.model.Document.Entries {
+		if lifecycle := fi.Lifecycle(entry.Lifecycle); entry.Kind == schema.NodePool && lifecycle != fi.LifecycleIgnore && !c.out.Delete {
+			g.Pools = append(g.Pools, gate.DeclaredPool{Name: entry.Name, Managed: lifecycle == fi.LifecycleSync})
+		}
+	}
+	return g
+}
+
 // perform applies the plan of one resource.
 func (c *applying) perform(ctx context.Context, i int) error {
 	r := c.out.Resources[i]
+	if !r.HasWork() {
+		err := c.passOn(ctx, i)
+		fail(r, err)
+		return err
+	}
 	c.emit(r, plan.Event{Type: plan.Started})
-	err := c.spare(ctx, r)
+	err := runTask(ctx, c.api, (*gke.APITarget)(c.applier(i)), c.tasks[i])
+	if kept, ok := errors.AsType[*reconcile.Kept](err); ok {
+		r.Action, r.Changes, r.Steps, r.Warnings, err = plan.None, nil, nil, append(r.Warnings, kept.Error()), nil
+	}
 	if err == nil {
-		err = runTask(ctx, c.api, (*gke.APITarget)(reconcile.NewApplier(r, reconcile.Terms{
-			Client: c.api.Client(), Shared: &c.shared, OnConflict: c.options.OnConflict, Allow: c.options.Allow, Saved: c.options.Recheck,
-			Emit: func(event plan.Event) { c.emit(r, event) }, Book: c.book, RequestPrefix: c.prefixes[r.ID],
-			Created: func(id, serverID string) {
-				if id == r.ID {
-					c.noteCreated(i, serverID)
-				}
-			},
-		})), c.tasks[i])
+		err = c.passOn(ctx, i)
 	}
 	if err == nil {
 		err = c.noteDone(ctx, i)
@@ -159,9 +185,33 @@ func (c *applying) perform(ctx context.Context, i int) error {
 	return err
 }
 
+// applier returns the target for the task of one resource.
+func (c *applying) applier(i int) *reconcile.Applier {
+	r := c.out.Resources[i]
+	terms := reconcile.Terms{
+		Client: c.api.Client(), Shared: &c.shared, Gate: c.gate, Leases: c.leases,
+		OnConflict: c.options.OnConflict, Allow: c.options.Allow, Saved: c.options.Recheck, RequestPrefix: c.prefixes[r.ID],
+		Emit: func(event plan.Event) { c.emit(r, event) },
+		Created: func(ctx context.Context, id, serverID string) error {
+			if id != r.ID {
+				return nil
+			}
+			return c.noteCreated(ctx, i, serverID)
+		},
+		Remember: func(ctx context.Context, rebuild *state.Rebuild) error { return c.remember(ctx, i, rebuild) },
+	}
+	if account := c.doomedAccount(r); account != nil && account != r {
+		terms.Account = &gate.Removal{
+			Kind: account.Kind, ID: account.ID, RecordID: account.ID, Reason: gate.Unwanted, Shown: account.Observed,
+			Read: func(ctx context.Context) (tree.Tree, error) { return c.api.Get(ctx, account.Kind, account.ID) },
+		}
+	}
+	return reconcile.NewApplier(r, terms)
+}
+
 // book returns the records as they are now.
 func (c *applying) book(ctx context.Context) *claims.Book {
-	return claims.NewShelf(ctx, c.forecast, nil).Book(ctx, c.model.Key(), c.clusterID)
+	return claims.NewShelf(ctx, c.store, c.forecast, nil).Book(ctx, c.model.Key(), c.clusterID)
 }
 
 func (c *applying) conclude(ctx context.Context, r *plan.Resource, err error) {

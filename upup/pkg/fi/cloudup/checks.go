@@ -52,7 +52,11 @@ func (c *planning) checkReplacements(ctx context.Context) {
 		if r.Action != plan.Replace || r.Kind == schema.NodePool {
 			continue
 		}
-		names := users(ctx, c.api, c.out, r)
+		live, _ := c.api.Get(ctx, r.Kind, r.ID) // Its task has read it.
+		if live == nil {
+			continue // An earlier run has deleted it.
+		}
+		names := usage(ctx, c.api, c.out, r).Users(r.Observed)
 		for i, id := range names {
 			if user := resourceOf(c.out, id); user != nil {
 				names[i] = user.Kind + "/" + user.Name
@@ -113,4 +117,16 @@ func rangeUsers(cluster tree.Tree, subnetwork, name string) (names []string) {
 		}
 	}
 	return names
+}
+
+// checkHealth says that nothing is going to be pruned while a declared pool is unhealthy and stays so.
+func (c *planning) checkHealth() {
+	ailing := slices.IndexFunc(c.out.Resources, func(r *plan.Resource) bool {
+		return r.Kind == schema.NodePool && !r.Leftover && r.Unhealthy != "" && r.Action != plan.Replace
+	})
+	for _, r := range c.out.Resources {
+		if ailing >= 0 && slices.Contains(r.Needs, plan.Prune) && r.Leftover {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("blocked while the pool %q is not healthy", c.out.Resources[ailing].Name))
+		}
+	}
 }

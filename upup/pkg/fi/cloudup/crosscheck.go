@@ -7,11 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/claims"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/gate"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 )
 
@@ -46,22 +49,16 @@ func noteCreators(p *plan.Plan, models []*gkemodel.Model) {
 	}
 }
 
-// users returns what uses a resource. If they cannot all be read, the plan says so.
-func users(ctx context.Context, api *cloudapi.API, c *plan.Cluster, r *plan.Resource) []string {
-	ids, err := api.Users(ctx, cloudapi.Ref{Kind: r.Kind, ID: r.ID}, r.Observed, cloudapi.ClusterID(c.Project, c.Location, c.Name))
-	if warning := fmt.Sprintf("what still uses it is not fully known: %v", err); err != nil && !slices.Contains(r.Warnings, warning) {
-		r.Warnings = append(r.Warnings, warning)
+// usage reads what may use a resource. If that cannot all be read, the plan says so.
+func usage(ctx context.Context, api *cloudapi.API, c *plan.Cluster, r *plan.Resource) *cloudapi.Usage {
+	u, err := api.Usage(ctx, cloudapi.Ref{Kind: r.Kind, ID: r.ID}, cloudapi.ClusterID(c.Project, c.Location, c.Name))
+	if err != nil {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("blocked while what still uses it is not fully known: %v", err))
 	}
-	return ids
+	return u
 }
 
-// accountInUse is the refusal to delete an account that nodes run as. IAM refuses no deletion, so there is no other check.
-func accountInUse(users []string) error {
-	return fmt.Errorf("refused: nodes still run as this account: %s; give them another, or keep it by declaring it with the lifecycle ExistsAndValidates",
-		strings.Join(users, ", "))
-}
-
-// deletion is a resource that a run deletes, in the plan that does so.
+// deletion is a resource that a run deletes or takes a NAT from, in the plan that does so.
 type deletion struct {
 	cluster  *plan.Cluster
 	resource *plan.Resource
@@ -76,10 +73,18 @@ func checkDeletions(ctx context.Context, api *cloudapi.API, p *plan.Plan) {
 		refused := blocked(c)
 		for _, r := range c.Resources {
 			work[r.ID] = append(work[r.ID], r)
+			if r.Kind == schema.NodePool && (r.Action == plan.Replace || r.Action == plan.Delete) {
+				for _, name := range standin.Names(r.Name) { // Either ends with no stand-in.
+					id := path.Dir(r.ID) + "/" + name
+					work[id] = append(work[id], &plan.Resource{Action: plan.Delete})
+				}
+			}
 			if r.Action == plan.Delete && !cloudapi.InCluster(r.Kind) && !cloudapi.Attachment(r.Kind) {
 				if deletions = append(deletions, deletion{c, r}); !refused {
 					deleters[r.ID] = c
 				}
+			} else if r.Action == plan.Update && gate.RemovesNAT(r.Kind, r.Changes) {
+				deletions = append(deletions, deletion{c, r})
 			}
 		}
 	}
@@ -93,15 +98,26 @@ func checkDeletions(ctx context.Context, api *cloudapi.API, p *plan.Plan) {
 	}
 	each(ctx, len(deletions), clustersAtOnce, func(ctx context.Context, i int) error {
 		c, r := deletions[i].cluster, deletions[i].resource
-		staying := slices.DeleteFunc(users(ctx, api, c, r), func(id string) bool { return letsGo(work, id, r) || leavesWithCluster(p, id) })
-		switch list := strings.Join(staying, ", "); {
+		if r.Action == plan.None {
+			return nil
+		}
+		u := usage(ctx, api, c, r)
+		users := u.Users(r.Observed)
+		if r.Action == plan.Update {
+			users = u.Stranded(r.Observed, diff.Apply(r.Kind, r.Observed, r.Changes))
+		}
+		if !r.Leftover {
+			fail(r, gate.InUse(r.Kind, users)) // A declared resource is updated before any pool goes.
+			return nil
+		}
+		switch staying := slices.DeleteFunc(users, func(id string) bool { return letsGo(work, id, r) || leavesWithCluster(p, id) }); {
 		case len(staying) == 0:
-		case r.Kind == schema.Router:
-			r.Warnings = append(r.Warnings, "the private nodes of these lose its NAT: "+list)
 		case r.Kind == schema.ServiceAccount:
-			r.Error = accountInUse(staying).Error()
+			fail(r, gate.InUse(r.Kind, staying))
+		case r.Kind == schema.Router:
+			r.Warnings = append(r.Warnings, "blocked while these private nodes have no other NAT: "+strings.Join(staying, ", "))
 		default:
-			r.Warnings = append(r.Warnings, "blocked while these use it, and gkeup will not delete them: "+list)
+			r.Warnings = append(r.Warnings, "blocked while these use it, and gkeup will not delete them: "+strings.Join(staying, ", "))
 		}
 		return nil
 	})

@@ -2,18 +2,14 @@ package cloudup
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/plan"
-	"github.com/gkeup/gkeup/upup/internal/claims"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
@@ -30,7 +26,8 @@ func (c *planning) teardown(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := checkProtection(c.model, c.policy.Book); err != nil {
+	cluster, _ := c.api.Get(ctx, schema.Cluster, c.model.Cluster.ID) // The cluster's task reports a failure.
+	if err := checkProtection(c.model, c.policy.Book, cluster); err != nil {
 		return err
 	}
 	var tasks []delta.Declared
@@ -68,19 +65,4 @@ func (c *planning) teardown(ctx context.Context) error {
 		cluster.Warnings = append(cluster.Warnings, "this is not the cluster in the record, but a later one of the same name")
 	}
 	return nil
-}
-
-// checkProtection returns an error if anyone has said that the cluster is not to be deleted.
-func checkProtection(m *gkemodel.Model, book *claims.Book) error {
-	if lifecycle := m.Cluster.Lifecycle; lifecycle != fi.LifecycleSync {
-		return fmt.Errorf("refused: the cluster's lifecycle is %s, so it is not this manager's to delete; to remove what is, drop it from the manifest and update with --prune", lifecycle)
-	}
-	if m.Document.DeletionProtection {
-		return errors.New("refused: spec.deletionProtection is true; set it to false and apply that first")
-	}
-	managers, err := book.Protectors()
-	if len(managers) > 0 {
-		return fmt.Errorf("refused: deletionProtection is true in the record of manager %s; set it to false there and apply that first", strings.Join(managers, ", "))
-	}
-	return err
 }

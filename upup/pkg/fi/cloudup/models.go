@@ -10,6 +10,7 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/dag"
+	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
@@ -84,6 +85,9 @@ func (e *Engine) model(doc *manifest.Document, overrides map[string]string) (*gk
 		if lifecycle := override(overrides, task.Base().Kind); lifecycle != "" {
 			task.Base().Lifecycle = lifecycle
 		}
+	}
+	if m.Cluster.DeletionProtection && m.Cluster.Lifecycle == fi.LifecycleSync {
+		m.Cluster.Settings[schema.DeletionProtection] = true // Any other manager protects it in its record only.
 	}
 	if err := checkOrder(m.Tasks); err != nil {
 		return nil, fmt.Errorf("%s: %w", doc.Position, err)

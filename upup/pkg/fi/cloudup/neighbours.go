@@ -1,8 +1,6 @@
 package cloudup
 
 import (
-	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -17,20 +15,26 @@ import (
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 )
 
-// forecast is a store whose lists show the records of a run's manifests as the
-// run will leave them. By their old records, manifests that change or drop
-// something together would stand in each other's way, and one that takes
-// something over would not yet protect it.
+// forecast shows the records of a run's manifests as the run will leave them.
+// By their old records, manifests that change or drop something together would
+// stand in each other's way, and one that takes something over would not yet protect it.
 type forecast struct {
-	state.Store
 	// holdings is by cluster, which is a key without its manager, and then by manager.
 	holdings map[state.Key]map[string]func() map[string]*state.Resource
 	// models holds the run's manifests. That of a manager who holds on to nothing is nil.
 	models map[state.Key]*gkemodel.Model
+	// specs holds the digest of the spec that an apply has left in each of its records. Another one is a later run's.
+	specs map[state.Key]string
+	// parsed holds the *gkemodel.Model of each stored spec that was needed, by cluster and digest.
+	parsed sync.Map
 }
 
-func newForecast(store state.Store) *forecast {
-	return &forecast{Store: store, holdings: map[state.Key]map[string]func() map[string]*state.Resource{}, models: map[state.Key]*gkemodel.Model{}}
+func newForecast() *forecast {
+	return &forecast{
+		holdings: map[state.Key]map[string]func() map[string]*state.Resource{},
+		models:   map[state.Key]*gkemodel.Model{},
+		specs:    map[state.Key]string{},
+	}
 }
 
 // add counts a manifest to the run. One that is being taken down holds on to nothing.
@@ -56,6 +60,12 @@ func (f *forecast) set(key state.Key, m *gkemodel.Model) {
 	})
 }
 
+// overtaken reports whether someone has stored a spec in one of the run's records since the run did.
+func (f *forecast) overtaken(record *state.Record) bool {
+	left, applying := f.specs[record.Metadata.Key]
+	return applying && record.Spec != nil && digest(record.Spec) != left
+}
+
 // holdings returns what a manifest claims.
 func holdings(m *gkemodel.Model) map[string]*state.Resource {
 	resources := map[string]*state.Resource{}
@@ -73,13 +83,13 @@ func holdings(m *gkemodel.Model) map[string]*state.Resource {
 	return resources
 }
 
-// List implements state.Store for the two filters that claims use: none, and one cluster.
+// Project implements claims.Run for the two filters that claims use: none, and one cluster.
 // Records that are not stored yet come last.
-func (f *forecast) List(ctx context.Context, filter state.Key) ([]*state.Record, error) {
-	records, err := f.Store.List(ctx, filter)
-	byKey := make(map[state.Key]*state.Record, len(records))
-	for _, record := range records {
-		byKey[record.Metadata.Key] = record
+func (f *forecast) Project(records []*state.Record, filter state.Key) []*state.Record {
+	records = slices.Clone(records)
+	index := make(map[state.Key]int, len(records))
+	for i, record := range records {
+		index[record.Metadata.Key] = i
 	}
 	clusters := f.holdings
 	if filter != (state.Key{}) {
@@ -89,53 +99,56 @@ func (f *forecast) List(ctx context.Context, filter state.Key) ([]*state.Record,
 	for key, managers := range clusters {
 		for manager, held := range managers {
 			key.Manager = manager
-			record := byKey[key]
-			if record == nil {
-				record = &state.Record{Metadata: state.Metadata{Key: key}}
-				unstored = append(unstored, record)
+			switch i, found := index[key]; {
+			case !found:
+				unstored = append(unstored, &state.Record{Metadata: state.Metadata{Key: key}, Status: state.Status{Resources: held()}})
+			case !f.overtaken(records[i]):
+				projected := *records[i]
+				projected.Status.Resources, records[i] = held(), &projected
 			}
-			record.Status.Resources = held()
 		}
 	}
 	slices.SortFunc(unstored, func(a, b *state.Record) int { return compareKeys(a.Metadata.Key, b.Metadata.Key) })
-	return append(records, unstored...), err
+	return append(records, unstored...)
 }
 
 func compareKeys(a, b state.Key) int {
 	return slices.Compare([]string{a.Project, a.Location, a.Cluster, a.Manager}, []string{b.Project, b.Location, b.Cluster, b.Manager})
 }
 
-// reliers returns a function that names a manager who declares a resource and
-// claims nothing in it: its lifecycle there is not Sync, or that spec was stored
-// and never applied. The store is read when the function is first called.
-func (f *forecast) reliers(ctx context.Context) func(id string) (string, error) {
-	index := cloudapi.Once(func() (map[string]string, error) {
-		who := map[string]string{}
-		for _, key := range slices.SortedFunc(maps.Keys(f.models), compareKeys) {
-			if m := f.models[key]; m != nil {
-				maps.Copy(who, unclaimed(m, holdings(m)))
-			}
+// Reliers implements claims.Run.
+func (f *forecast) Reliers(records []*state.Record) (map[string]string, error) {
+	who := map[string]string{}
+	for _, key := range slices.SortedFunc(maps.Keys(f.models), compareKeys) {
+		if m := f.models[key]; m != nil {
+			cluster := key
+			cluster.Manager = ""
+			maps.Copy(who, unclaimed(m, f.holdings[cluster][key.Manager]()))
 		}
-		records, err := f.Store.List(ctx, state.Key{})
-		if err != nil {
-			return nil, fmt.Errorf("reading what the other managers declare: %w", err)
-		}
-		for _, record := range records {
-			if _, inRun := f.models[record.Metadata.Key]; inRun || record.Spec == nil {
-				continue
-			}
-			m, err := storedModel(record)
-			if err != nil {
-				return nil, fmt.Errorf("reading what the other managers declare: %w", err)
-			}
-			maps.Copy(who, unclaimed(m, record.Status.Resources))
-		}
-		return who, nil
-	})
-	return func(id string) (string, error) {
-		who, err := index()
-		return who[id], err
 	}
+	for _, record := range records {
+		if _, inRun := f.models[record.Metadata.Key]; inRun && !f.overtaken(record) || record.Spec == nil {
+			continue
+		}
+		m, err := f.storedModel(record)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(who, unclaimed(m, record.Status.Resources))
+	}
+	return who, nil
+}
+
+// Later implements claims.Run.
+func (f *forecast) Later(record *state.Record) (map[string]*state.Resource, error) {
+	if !f.overtaken(record) {
+		return nil, nil
+	}
+	m, err := f.storedModel(record)
+	if err != nil {
+		return nil, err
+	}
+	return holdings(m), nil
 }
 
 // unclaimed maps the resources that a model declares and does not hold to its manager.
@@ -149,11 +162,19 @@ func unclaimed(m *gkemodel.Model, held map[string]*state.Resource) map[string]st
 	return who
 }
 
-func storedModel(record *state.Record) (*gkemodel.Model, error) {
+func (f *forecast) storedModel(record *state.Record) (*gkemodel.Model, error) {
 	key := record.Metadata.Key
+	id := key.Cluster + " " + digest(record.Spec)
+	if m, ok := f.parsed.Load(id); ok {
+		return m.(*gkemodel.Model), nil
+	}
 	doc, err := stored.Document("the spec of manager "+claims.ManagerOf(key.Manager, key.Cluster), key.Cluster, nil, record.Spec)
 	if err != nil {
 		return nil, err
 	}
-	return gkemodel.Build(doc)
+	m, err := gkemodel.Build(doc)
+	if err == nil {
+		f.parsed.Store(id, m)
+	}
+	return m, err
 }

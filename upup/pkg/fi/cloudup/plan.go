@@ -40,7 +40,7 @@ func (e *Engine) Plan(ctx context.Context, docs []*manifest.Document, o PlanOpti
 	if err := checkPolicy(o.OnConflict); err != nil {
 		return nil, err
 	}
-	policy := reconcile.Policy{OnConflict: o.OnConflict, ReplaceBroken: o.ReplaceBroken}
+	policy := reconcile.Policy{OnConflict: o.OnConflict, ReplaceBroken: o.ReplaceBroken, Resume: true}
 	if o.Prune {
 		policy.Leftovers = reconcile.Prune
 	}
@@ -79,7 +79,7 @@ func (e *Engine) plan(ctx context.Context, docs []*manifest.Document, o PlanOpti
 	if err != nil {
 		return nil, err
 	}
-	records := newForecast(store)
+	records := newForecast()
 	for i, m := range models {
 		doc, teardown := m.Document, policy.Leftovers == reconcile.Teardown
 		p.Clusters[i] = &plan.Cluster{
@@ -89,11 +89,10 @@ func (e *Engine) plan(ctx context.Context, docs []*manifest.Document, o PlanOpti
 		records.add(m, teardown)
 		selection(o.Only).narrow(m)
 	}
-	policy.Relier = records.reliers(ctx)
 
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	api, shelf, err := e.survey(ctx, models, records)
+	api, shelf, err := e.survey(ctx, models, store, records)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +114,7 @@ func (e *Engine) plan(ctx context.Context, docs []*manifest.Document, o PlanOpti
 }
 
 // survey returns views of the cloud and the records that read each thing once.
-func (e *Engine) survey(ctx context.Context, models []*gkemodel.Model, store state.Store) (*cloudapi.API, *claims.Shelf, error) {
+func (e *Engine) survey(ctx context.Context, models []*gkemodel.Model, store state.Store, run claims.Run) (*cloudapi.API, *claims.Shelf, error) {
 	client, err := e.client(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -124,7 +123,8 @@ func (e *Engine) survey(ctx context.Context, models []*gkemodel.Model, store sta
 	for _, m := range models {
 		refs = append(refs, expected(m)...)
 	}
-	return cloudapi.New(client).Snapshot(ctx, refs), claims.NewShelf(ctx, store, client), nil
+	api := cloudapi.New(client).Snapshot(ctx, refs)
+	return api, claims.NewShelf(ctx, store, run, api), nil
 }
 
 // expected returns what planning a model reads. Pools come with their cluster.

@@ -53,6 +53,13 @@ func (c *planning) update(ctx context.Context) error {
 	c.checkReferences(ctx)
 	c.checkReplacements(ctx)
 	c.checkRanges(ctx)
+	c.checkHealth()
+	if err := c.planProtection(ctx); err != nil {
+		return err
+	}
+	if err := c.checkLastPool(ctx); err != nil {
+		return err
+	}
 	return c.finish(ctx)
 }
 
@@ -66,11 +73,13 @@ func (c *planning) examineDropped(ctx context.Context) ([]*plan.Resource, error)
 	var strangers []*plan.Resource
 	for _, id := range slices.Sorted(maps.Keys(record.Status.Resources)) {
 		held, task := record.Status.Resources[id], c.model.Task(id)
-		if task != nil && !gkemodel.Idle(task) || !c.only.has(held.Kind, held.Name) {
+		heir := c.model.RenamedTo(id)
+		selected := c.only.has(held.Kind, held.Name) || heir != nil && c.only.has(heir.Kind, heir.Name)
+		if task != nil && !gkemodel.Idle(task) || !selected {
 			continue
 		}
 		if task == nil {
-			task = gkemodel.Leftover(held.Kind, held.Name, id)
+			task = c.model.Leftover(held.Kind, held.Name, id)
 			if lifecycle := override(c.out.Source.LifecycleOverrides, held.Kind); lifecycle != "" && lifecycle != fi.LifecycleSync {
 				continue
 			}
@@ -101,7 +110,11 @@ func (c *planning) examine(ctx context.Context, tasks []delta.Declared) []*plan.
 		resources[i].Leftover = c.model.Task(base.ID) != task
 	}
 	errs := each(ctx, len(tasks), 0, func(ctx context.Context, i int) error {
-		err := runTask(ctx, c.api, (*gke.PlanTarget)(reconcile.NewPlanner(resources[i], c.policy)), tasks[i])
+		policy := c.policy
+		if c.model.RenamedTo(resources[i].ID) != nil {
+			policy.Leftovers = reconcile.Rename
+		}
+		err := runTask(ctx, c.api, (*gke.PlanTarget)(reconcile.NewPlanner(resources[i], policy)), tasks[i])
 		if cause := gcp.CutOff(err); cause != nil {
 			c.abort(cause)
 		}

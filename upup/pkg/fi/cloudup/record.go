@@ -21,7 +21,10 @@ func (c *applying) intent(i int) (claims.Intent, bool) {
 	if r.Leftover || task.Base().Lifecycle != fi.LifecycleSync {
 		return claims.Intent{}, false
 	}
-	return claims.Intent{Planned: r, Settings: task.Base().Settings, After: gkemodel.After(task)}, true
+	return claims.Intent{
+		Planned: r, Settings: task.Base().Settings, After: gkemodel.After(task),
+		Before: c.before.Resources[r.ID], Alone: c.alone, Absent: c.absent[r.ID],
+	}, true
 }
 
 // claim stores the spec and the claims, before anything is written to the cloud.
@@ -52,13 +55,9 @@ func (c *applying) claim(ctx context.Context, book *claims.Book) (err error) {
 			claims.Bind(status, clusterID)
 		}
 		book.ConfirmCreations(status)
-		for i, r := range c.out.Resources {
-			intent, ok := c.intent(i)
-			switch {
-			case ok:
+		for i := range c.out.Resources {
+			if intent, ok := c.intent(i); ok {
 				intent.Claim(status)
-			case r.Leftover && r.Forget && !r.HasWork(), !r.Leftover && override(c.out.Source.LifecycleOverrides, r.Kind) == "":
-				delete(status.Resources, r.ID)
 			}
 		}
 		c.prefixes = map[string]string{}
@@ -73,8 +72,8 @@ func (c *applying) storeSpec(ctx context.Context, book *claims.Book, declared ma
 	key := c.model.Key()
 	record, err := book.Record()
 	// A run of the stored spec must not bring it back over one that was stored while it planned.
-	if err == nil && (record.Spec == nil || digest(c.spec()) != c.out.Source.StoredSpec) {
-		_, err = c.updater.UpdateSpec(ctx, key, c.spec())
+	if err == nil && (record.Spec == nil || digest(c.spec) != c.out.Source.StoredSpec) {
+		_, err = c.updater.UpdateSpec(ctx, key, c.spec)
 	}
 	if err != nil || len(declared) == 0 {
 		return err
@@ -86,13 +85,30 @@ func (c *applying) storeSpec(ctx context.Context, book *claims.Book, declared ma
 	return err
 }
 
-func (c *applying) noteCreated(i int, serverID string) {
-	if c.out.Resources[i].Kind == schema.Cluster && serverID != "" {
+func (c *applying) noteCreated(ctx context.Context, i int, serverID string) error {
+	kind := c.out.Resources[i].Kind
+	if kind == schema.Cluster && serverID != "" {
 		c.createdID.Store(&serverID)
 	}
-	if intent, ok := c.intent(i); ok {
-		c.journal.Note(func(status *state.Status) { intent.Created(status, serverID) })
+	intent, ok := c.intent(i)
+	if !ok {
+		return nil
 	}
+	edit := func(status *state.Status) { intent.Created(status, serverID) }
+	if kind == schema.ServiceAccount {
+		return c.journal.Write(ctx, edit) // The next write may replace the signature in its description.
+	}
+	c.journal.Note(edit)
+	return nil
+}
+
+// remember stores what it takes to create a resource again.
+func (c *applying) remember(ctx context.Context, i int, rebuild *state.Rebuild) error {
+	intent, ok := c.intent(i)
+	if !ok {
+		intent = claims.Intent{Planned: c.out.Resources[i]} // It is in the record for the time of its replacement only.
+	}
+	return c.journal.Write(ctx, func(status *state.Status) { intent.Remember(status, rebuild, c.prefixes[intent.Planned.ID]) })
 }
 
 func (c *applying) noteConflict(i int) {
@@ -101,14 +117,14 @@ func (c *applying) noteConflict(i int) {
 	}
 }
 
-// noteDone confirms the claims on a resource that now matches, or forgets one that is gone.
+// noteDone confirms the claims on a resource that now matches.
 func (c *applying) noteDone(ctx context.Context, i int) error {
 	r := c.out.Resources[i]
 	c.journal.Progress(int(c.finished.Add(1) * 100 / c.total))
 	if intent, ok := c.intent(i); ok {
 		c.journal.Note(intent.Confirm)
-	} else if r.Forget {
-		c.journal.Note(func(status *state.Status) { delete(status.Resources, r.ID) })
+	} else if r.Action == plan.Replace {
+		c.journal.Note(claims.Intent{Planned: r}.Replaced)
 	}
 	if r.Kind != schema.Cluster || r.Action != plan.Create {
 		return nil

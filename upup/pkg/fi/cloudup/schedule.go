@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gkeup/gkeup/internal/dag"
+	"github.com/gkeup/gkeup/internal/gcpname"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
@@ -36,7 +37,7 @@ func schedule(clusters []*applying) (nodes []dag.Node, owners []owner) {
 		var all, declared []int
 		for i, r := range c.out.Resources {
 			node := dag.Node{Name: r.Kind + "/" + r.Name}
-			if r.HasWork() {
+			if r.HasWork() || c.passesOn(i) {
 				node.Run = func(ctx context.Context) error { return c.perform(ctx, i) }
 			}
 			index[r.ID] = add(node, owner{c, r})
@@ -50,7 +51,7 @@ func schedule(clusters []*applying) (nodes []dag.Node, owners []owner) {
 				node.After, leftovers[r.ID] = slices.Clone(declared), append(leftovers[r.ID], index[r.ID])
 				continue
 			}
-			for _, id := range prerequisites(c.tasks[i], r) {
+			for _, id := range append(prerequisites(c.tasks[i], r), c.replacedMembers(r)...) {
 				if at, planned := index[id]; planned {
 					node.After = append(node.After, at)
 				}
@@ -75,27 +76,75 @@ func schedule(clusters []*applying) (nodes []dag.Node, owners []owner) {
 				}
 			}
 		}
+		// A manager lets go of what another one deletes only once it is gone.
+		for _, other := range leftovers[o.resource.ID] {
+			if !o.resource.HasWork() && owners[other].resource.Action == plan.Delete {
+				nodes[user].After = append(nodes[user].After, other)
+			}
+		}
+		if o.resource.Kind == schema.TargetPool && o.resource.Action == plan.Delete {
+			// Pools that go may be members that no record claims.
+			nodes[user].After = append(nodes[user].After, workOnNodes(owners, func(nodes owner) bool { return nodes.cluster == o.cluster })...)
+		}
 		if account := o.cluster.doomedAccount(o.resource); account != nil {
-			nodes[user].After = append(nodes[user].After, runningAs(account.ID, owners)...)
+			nodes[user].After = append(nodes[user].After, runningAs(account.ID, o.cluster, owners)...)
+		}
+		if o.resource.Kind == schema.Router && o.resource.HasWork() {
+			nodes[user].After = append(nodes[user].After, nodesIn(cloudapi.Location(o.resource.ID), owners)...)
 		}
 	}
 	return nodes, owners
 }
 
-// runningAs returns the work on clusters and pools, of any manifest of the run, that have or get an account.
-// Only once it is done can the cloud tell whether the account is still needed.
-func runningAs(account string, owners []owner) (nodes []int) {
+// workOnNodes returns the work on clusters and pools, of any manifest of the run, that matches.
+func workOnNodes(owners []owner, matches func(owner) bool) (nodes []int) {
 	for i, o := range owners {
-		r := o.resource
-		if r == nil || !r.HasWork() || !cloudapi.InCluster(r.Kind) {
-			continue
-		}
-		if cloudapi.Mentions(r.Observed, account) ||
-			slices.ContainsFunc(r.Changes, func(change plan.Change) bool { return cloudapi.Mentions(change.After, account) }) {
+		if o.resource != nil && o.resource.HasWork() && cloudapi.InCluster(o.resource.Kind) && matches(o) {
 			nodes = append(nodes, i)
 		}
 	}
 	return nodes
+}
+
+// runningAs returns the work after which the cloud can tell whether an account is still needed: that on
+// nodes which have or get it, and all on the pools of its own manifest, whose stand-ins may have it.
+func runningAs(account string, own *applying, owners []owner) []int {
+	return workOnNodes(owners, func(o owner) bool {
+		gets := slices.ContainsFunc(o.resource.Changes, func(change plan.Change) bool { return cloudapi.Mentions(change.After, account) })
+		return gets || o.cluster == own || cloudapi.Mentions(o.resource.Observed, account)
+	})
+}
+
+// nodesIn returns the work on nodes that a NAT of a region may serve.
+func nodesIn(region string, owners []owner) []int {
+	return workOnNodes(owners, func(o owner) bool { return gcpname.Region(o.cluster.out.Location) == region })
+}
+
+// doomedAccount returns the plan of the service account that r is, or holds the roles of, if that is to be deleted.
+// An account's turn comes after that of its roles, so both may use its plan.
+func (c *applying) doomedAccount(r *plan.Resource) *plan.Resource {
+	if r.Kind == schema.ProjectIAMMember {
+		r = resourceOf(c.out, cloudapi.Owner(r.Kind, r.ID))
+	}
+	if r == nil || r.Kind != schema.ServiceAccount || r.Action != plan.Delete {
+		return nil
+	}
+	return r
+}
+
+// replacedMembers returns the IDs of the pools that leave a target pool and are replaced
+// too. They leave afterwards, since a successor joins whatever the old pool was in.
+func (c *applying) replacedMembers(r *plan.Resource) (ids []string) {
+	if r.Kind != schema.TargetPoolMembers {
+		return nil
+	}
+	for _, change := range r.Changes {
+		name, _ := change.Before.(string)
+		if pool := resourceOf(c.out, cloudapi.ID(c.model.Cluster.ID, schema.NodePool, name)); pool != nil && pool.Action == plan.Replace {
+			ids = append(ids, pool.ID)
+		}
+	}
+	return ids
 }
 
 // prerequisites returns the IDs that a task waits for. What the pools need holds up a cluster only at its creation.

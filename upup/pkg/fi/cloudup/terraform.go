@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/tfwriter"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/plan"
@@ -42,6 +43,12 @@ func (e *Engine) Terraform(ctx context.Context, docs []*manifest.Document, o Ter
 		for _, task := range m.Tasks {
 			all = append(all, reconcile.NewResource(task.Base().Kind, task.Base().Name, task.Base().ID))
 		}
+		for _, pool := range m.Cluster.NodePools {
+			if old := pool.Settings[schema.RenamedFrom]; old != nil {
+				warnings = append(warnings, fmt.Sprintf("%s: Terraform knows no %s; if it still manages the pool %q, it deletes that without waiting for this one",
+					pool, schema.RenamedFrom, old))
+			}
+		}
 		for _, reference := range m.Outside {
 			// A path says that the resource is elsewhere. A short name may be a slip, and nothing here can check it.
 			if !strings.ContainsAny(reference.Written, "/@") && reference.Written != "default" {
@@ -59,7 +66,7 @@ func (e *Engine) Terraform(ctx context.Context, docs []*manifest.Document, o Ter
 		if err != nil {
 			return nil, nil, err
 		}
-		if api, shelf, err = e.survey(ctx, models, store); err != nil {
+		if api, shelf, err = e.survey(ctx, models, store, newForecast()); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -160,10 +160,10 @@ func export[T any, P Task[T]](c *fi.CloudupContext, e P, t *gke.TerraformTarget)
 
 // arguments rebuilds a and changes from a plan.
 func arguments[T any, P Task[T]](e P, r *plan.Resource) (a, changes *T) {
-	changes = new(T)
+	changes, written := new(T), reconcile.Written(r)
 	*P(changes).Base() = Resource{
 		Kind: r.Kind, Name: r.Name, ID: r.ID,
-		Settings: diff.Apply(r.Kind, tree.Tree{}, r.Changes), changes: r.Changes,
+		Settings: diff.Apply(r.Kind, tree.Tree{}, written), changes: written,
 	}
 	return Found(e, r.Observed), changes
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/gate"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
 )
 
@@ -24,7 +25,8 @@ var _ = []fi.CloudupTarget{(*PlanTarget)(nil), (*APITarget)(nil), (*TerraformTar
 // plans and applies in one go, with the consent given here. There is no record,
 // so only null and exclusive remove entries.
 func NewAPITarget(cloud *Cloud, allow ...plan.Consent) *APITarget {
-	terms := reconcile.Terms{Client: (*cloudapi.API)(cloud).Client(), Shared: &reconcile.Shared{}, Allow: allow}
+	api := (*cloudapi.API)(cloud)
+	terms := reconcile.Terms{Client: api.Client(), Gate: &gate.Gate{API: api}, Shared: &reconcile.Shared{}, Allow: allow}
 	return (*APITarget)(reconcile.NewApplier(nil, terms))
 }
 

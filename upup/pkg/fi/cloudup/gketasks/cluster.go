@@ -15,6 +15,7 @@ import (
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/conflict"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
@@ -41,7 +42,7 @@ func (*Cluster) CheckChanges(a, _, changes *Cluster) error {
 		if a != nil && route.CreateOnly(a.Kind, a.Settings, change) {
 			refusals = append(refusals, fmt.Errorf(
 				"%s can be set only at creation, and gkeup never replaces a cluster: give it its live value (%s), leave it out, or create another cluster",
-				change.Path, reconcile.Show(change.Before)))
+				change.Path, conflict.Show(change.Before)))
 		}
 	}
 	return errors.Join(refusals...)
@@ -91,10 +92,10 @@ func (e *Cluster) warnings(live tree.Tree) (warnings []string) {
 	declares := func(name string) bool {
 		return slices.ContainsFunc(e.NodePools, func(pool *NodePool) bool { return pool.Name == name && reconcile.Writes(pool.Lifecycle) })
 	}
-	for _, name := range standin.Unfinished(live) {
-		if !declares(name) {
+	for _, standIn := range standin.All(live) {
+		if name := standin.For(standIn); !declares(name) {
 			warnings = append(warnings, fmt.Sprintf("the replacement of the pool %q is unfinished, and its stand-in %q still runs; "+
-				"a manifest that declares the pool finishes it with --allow-replace", name, standin.Name(name)))
+				"a manifest that declares the pool finishes it with --allow-replace", name, standIn["name"]))
 		}
 	}
 	if len(e.pending(live, "locations")) > 0 {

@@ -2,6 +2,7 @@ package gketasks
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -13,7 +14,9 @@ import (
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/gate"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/replace"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 )
 
@@ -33,12 +36,10 @@ func checkRoutes[T any, P delta.Task[T]](a, changes P) error {
 // describeCompute is describe for a kind that is replaced by deleting it first.
 func describeCompute[T any, P driven[T]](c *fi.CloudupContext, e P, r *plan.Resource) error {
 	ctx, driver := c.Context(), e.driver(apiOf(c))
-	if markReplacement(r) {
+	if markReplacement(r) || r.Action == plan.Replace {
 		r.Action = plan.Replace
-		need(r, plan.AllowReplace)
-		addSteps(r, route.Delete(r.Kind, r.ID))
-		if r.Kind == schema.Address {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("its IP address, %s, is released", r.Observed["address"]))
+		if err := describeRecreation(ctx, driver, r); err != nil {
+			return err
 		}
 	} else if r.Action != plan.Create {
 		return describe(ctx, driver, r)
@@ -55,31 +56,96 @@ func describeCompute[T any, P driven[T]](c *fi.CloudupContext, e P, r *plan.Reso
 	return err
 }
 
-// recreate deletes a resource and makes it again as it was, plus the job's changes.
-func recreate(ctx context.Context, api *cloudapi.API, applier *reconcile.Applier, job reconcile.Job) error {
-	live, err := job.Read(ctx)
+// recreation returns the state of a replacement whose resource, which may be nil, lacks the changes.
+func recreation(r *plan.Resource, live tree.Tree, changes []plan.Change) replace.State {
+	s := replace.State{Goal: replace.Recreate, Name: r.Name}
+	if live != nil {
+		s.Current = &replace.Member{Name: r.Name}
+		s.Outdated, s.Changed = slices.ContainsFunc(changes, createOnly(r.Kind, live)), len(changes) > 0
+	}
+	return s
+}
+
+// describeRecreation lists what a replacement has to do before it can create the successor.
+func describeRecreation(ctx context.Context, driver reconcile.Driver, r *plan.Resource) error {
+	live, err := driver.Read(ctx)
 	if err != nil {
 		return err
 	}
-	if live != nil {
-		if !slices.ContainsFunc(job.Changes, func(change plan.Change) bool {
-			return !diff.Same(job.Kind, change.Path, change.After, diff.Get(job.Kind, live, change.Path))
-		}) {
-			return nil // Another run, or another manifest of this one, has replaced it.
-		}
-		if job.Changes, err = applier.Judge(job, live); err != nil {
+	step, err := replace.Next(recreation(r, live, r.Changes))
+	if step.Verb != replace.Delete {
+		r.Notes = append(r.Notes, "an earlier run deleted it to replace it; it is created again with the settings that it had")
+		return err
+	}
+	need(r, plan.AllowReplace)
+	addSteps(r, route.Delete(r.Kind, r.ID))
+	if r.Kind == schema.Address {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("its IP address, %s, is released", r.Observed["address"]))
+	}
+	return nil
+}
+
+// recreate deletes a resource and makes it again as it was, plus the job's changes.
+func recreate(ctx context.Context, api *cloudapi.API, applier *reconcile.Applier, job reconcile.Job) error {
+	for {
+		live, err := job.Read(ctx)
+		if err != nil {
 			return err
 		}
-		job.Observed = live
-		if !slices.ContainsFunc(job.Changes, createOnly(job.Kind, live)) {
+		if live != nil {
+			if !slices.ContainsFunc(job.Changes, func(change plan.Change) bool {
+				return !diff.Same(job.Kind, change.Path, change.After, diff.Get(job.Kind, live, change.Path))
+			}) {
+				return nil // Another run, or another manifest of this one, has replaced it.
+			}
+			if job.Changes, err = applier.Judge(job, live); err == nil {
+				job.Changes, err = applier.Vet(ctx, job, live)
+			}
+			if err != nil {
+				return err
+			}
+			job.Observed = live
+		}
+		switch step, err := replace.Next(recreation(applier.Planned(), live, job.Changes)); {
+		case err != nil:
+			return err
+		case step.Verb == replace.Create:
+			return createAgain(ctx, api, applier, job)
+		case step.Verb != replace.Delete:
 			_, err := applier.Converge(ctx, job) // What forced the replacement is settled.
 			return err
 		}
+		if err := makeWay(ctx, api, applier, job); err != nil && !errors.Is(err, gate.ErrChanged) {
+			return err
+		}
+	}
+}
+
+// makeWay stores the resource that a job observed, and deletes it if it is still the same.
+func makeWay(ctx context.Context, api *cloudapi.API, applier *reconcile.Applier, job reconcile.Job) error {
+	// Whatever would stop the successor must stop the deletion.
+	settings, err := successor(ctx, api, job)
+	if err == nil {
+		_, err = route.Create(job.Kind, job.ID, settings, nil)
+	}
+	if err == nil {
+		err = applier.Remember(ctx, job.Kind, job.Observed, nil)
+	}
+	if err != nil {
+		return err
+	}
+	removal := job.Removal(gate.Superseded)
+	removal.Stored = job.Observed
+	return applier.Delete(ctx, removal, nil)
+}
+
+// createAgain creates the successor of a resource that is gone. The run that deleted it has the last reading.
+func createAgain(ctx context.Context, api *cloudapi.API, applier *reconcile.Applier, job reconcile.Job) error {
+	// A record that cannot be read must not keep the resource away, and the job has a reading of its own.
+	if rebuild, _ := applier.Records(ctx).Rebuild(job.Kind, job.ID); rebuild != nil && gate.SameID(rebuild.Reading, job.Observed) == nil {
+		job.Observed = rebuild.Reading
 	}
 	settings, err := successor(ctx, api, job)
-	if err == nil && live != nil {
-		err = applier.Delete(ctx, job)
-	}
 	if err != nil {
 		return err
 	}

@@ -23,12 +23,12 @@ import (
 // NodePool is a node pool of a GKE cluster.
 type NodePool struct {
 	delta.Resource
-	// Cluster is the task of the pool's cluster. It is nil for a pool that left the manifest.
+	// Cluster is the task of the pool's cluster. For a pool that left the manifest it is nil, unless another is renamed from it.
 	Cluster *Cluster `json:"-"`
 }
 
 // Find reads the pool and its etag, as they will be once the cluster's task is
-// done. In the middle of a replacement, the stand-in speaks for a pool that is gone.
+// done. In the middle of a replacement, a pool that is gone is read from what remains of it.
 func (e *NodePool) Find(c *fi.CloudupContext) (*NodePool, error) {
 	a, err := find(c, e)
 	if err != nil {
@@ -39,8 +39,15 @@ func (e *NodePool) Find(c *fi.CloudupContext) (*NodePool, error) {
 		return nil, err
 	}
 	live := settingsOf(a)
-	if standIn := e.standInOf(cluster); standIn != nil && gone(live) {
-		if live, err = e.sized(c.Context(), apiOf(c), standin.Unmarked(standIn)); err != nil {
+	if cloudapi.Gone(live) {
+		remains, standIn, err := e.remains(recordsOf(c), standin.In(cluster, e.Name))
+		if err == nil && remains != nil {
+			standIn, err = e.sized(c.Context(), apiOf(c), standIn)
+			if live = remains; standIn["nodeCount"] != nil {
+				live["nodeCount"] = standIn["nodeCount"]
+			}
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -62,13 +69,11 @@ func (*NodePool) CheckChanges(a, _, _ *NodePool) error {
 func (*NodePool) RenderGCE(c *fi.CloudupContext, t *gke.APITarget, a, e, changes *NodePool) error {
 	job, applier := jobOf(c, a, e, changes), (*reconcile.Applier)(t)
 	planned := applier.Planned()
-	switch p := (&replacement{pool: e, api: apiOf(c), applier: applier, job: job}); {
-	case planned.Action == plan.Replace:
-		return p.run(c.Context())
-	case planned.Action == plan.Delete && len(planned.Steps) > 1:
-		if err := p.abandon(c.Context()); err != nil {
-			return err
-		}
+	switch {
+	case planned.Action == plan.Replace, planned.Action == plan.Delete:
+		return e.replacement(apiOf(c), planned).apply(c.Context(), applier, job)
+	case planned.Action == plan.Create && slices.Contains(planned.Needs, plan.AllowReplace):
+		return e.createRenamed(c.Context(), apiOf(c), applier, job)
 	}
 	job.Included = planned.Action == plan.Create && len(planned.Steps) == 0
 	return run(c, t, job)
@@ -87,8 +92,7 @@ func (e *NodePool) Describe(c *fi.CloudupContext, r *plan.Resource) error {
 	case err != nil:
 		return err
 	case r.Leftover:
-		e.describeAbandoned(cluster, r)
-		return describe(ctx, e.driver(api), r)
+		return e.describeLeftover(c, cluster, r)
 	}
 	if future := e.Cluster.planned(cluster, "releaseChannel", "workloadIdentityConfig"); future != nil {
 		if err := checkPrerequisites(future, r.Changes); err != nil {
@@ -109,8 +113,11 @@ func (e *NodePool) Describe(c *fi.CloudupContext, r *plan.Resource) error {
 		return errors.New("an Autopilot cluster makes its own node pools; remove it from spec.nodePools")
 	}
 	e.annotate(cluster, r)
-	if markReplacement(r) || r.Action == plan.Replace || e.standInOf(cluster) != nil {
-		return e.describeReplacement(ctx, api, cluster, r)
+	switch {
+	case markReplacement(r), r.Action == plan.Replace, len(standin.In(cluster, e.Name)) > 0:
+		return e.describeReplacement(c, cluster, r)
+	case r.Action == plan.Create && e.hasFormer(cluster):
+		return e.describeRenamed(c, cluster, r)
 	}
 	return describe(ctx, e.planningDriver(api), r)
 }
@@ -180,4 +187,24 @@ func (e *NodePool) gainsZone(cluster tree.Tree) bool {
 	return slices.ContainsFunc(final, func(zone string) bool {
 		return !slices.Contains(moved, zone) || !slices.Contains(tree.List[string](live, "locations"), zone)
 	})
+}
+
+func broken(live tree.Tree) bool { return cloudapi.Status(live) == cloudapi.Broken }
+
+// outdated reports whether a live pool has yet to make way for its successor.
+func (e *NodePool) outdated(live tree.Tree, changes []plan.Change) bool {
+	return live != nil && (broken(live) || slices.ContainsFunc(changes, createOnly(e.Kind, live)))
+}
+
+// sibling returns a task for a pool of the same cluster, with these settings.
+func (e *NodePool) sibling(name string, settings tree.Tree, exclusive ...string) *NodePool {
+	pool := *e
+	pool.Name, pool.ID = name, path.Dir(e.ID)+"/"+name
+	pool.Settings, pool.Exclusive = settings, exclusive
+	return &pool
+}
+
+// job returns the work on a pool that has no observation yet.
+func (e *NodePool) job(api *cloudapi.API) reconcile.Job {
+	return reconcile.Job{Subject: subjectOf(&e.Resource), Driver: e.driver(api)}
 }

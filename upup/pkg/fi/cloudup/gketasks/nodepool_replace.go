@@ -1,257 +1,347 @@
 package gketasks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"slices"
+	"strings"
 
+	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/retry"
+	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/conflict"
+	"github.com/gkeup/gkeup/upup/internal/gate"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/replace"
 )
 
-// replacement replaces a pool without losing capacity: a stand-in comes up, the
-// old pool goes, its successor takes the name, and the stand-in goes. Which of
-// the pools exist tells how far it has come, so any run can finish it.
-type replacement struct {
-	pool    *NodePool
-	api     *cloudapi.API
+// This file carries out a pool's replacement, renaming or deletion: it reads, asks for the next step, and takes it.
+
+// mostRepeats ends a step that others keep undoing.
+const mostRepeats = 20
+
+// replacing is a replacement that is being applied.
+type replacing struct {
+	*replacement
 	applier *reconcile.Applier
 	job     reconcile.Job
-
-	footprint
-	// standIn is the stand-in as it was last read, or nil.
-	standIn tree.Tree
+	// old is the pool as it was last read before this run set out to delete it, with its size.
+	old     tree.Tree
+	oldSize int
+	// unseen holds the operations that changed it after that read.
+	unseen []string
 }
 
-func (p *replacement) run(ctx context.Context) error {
-	if err := p.findStandIn(ctx); err != nil {
-		return err
+func (p *replacement) apply(ctx context.Context, applier *reconcile.Applier, job reconcile.Job) error {
+	r := &replacing{replacement: p, applier: applier, job: job}
+	err := applier.Exclusively(ctx, job.ID, func() error { return r.run(ctx) })
+	if interference, ok := errors.AsType[*replace.Interference](err); ok {
+		return conflict.Whole("%s", interference)
 	}
-	live, changes, err := p.judge(ctx)
 	if err != nil {
 		return err
 	}
-	var old tree.Tree
-	if p.pool.outdated(live, changes) {
-		if err := p.raiseStandIn(ctx, live, changes); err != nil {
-			return err
-		}
-		if old, err = p.retireOld(ctx); err != nil {
-			return err
-		}
-		live = nil
-	}
-	if err := p.raiseSuccessor(ctx, old, live, changes); err != nil {
-		return err
-	}
-	p.applier.Planned().Unhealthy = ""
-	return p.retireStandIn(ctx)
-}
-
-// abandon deletes the stand-in of a pool that is itself being deleted.
-func (p *replacement) abandon(ctx context.Context) error {
-	if err := p.findStandIn(ctx); err != nil {
-		return err
-	}
-	return p.remove(ctx, p.standIn, "")
-}
-
-func (p *replacement) standInName() string { return standin.Name(p.pool.Name) }
-
-func (p *replacement) jobFor(name string, settings tree.Tree, exclusive ...string) reconcile.Job {
-	pool := p.pool.sibling(name, settings, exclusive...)
-	return reconcile.Job{Subject: subjectOf(&pool.Resource), Driver: pool.driver(p.api)}
-}
-
-// observe reads a pool once it is settled, and adds it to the footprint.
-func (p *replacement) observe(ctx context.Context, name string) (tree.Tree, error) {
-	live, err := p.applier.Settle(ctx, p.jobFor(name, p.pool.Settings))
-	if live == nil {
-		return nil, err
-	}
-	return live, p.add(ctx, p.api, live)
-}
-
-func (p *replacement) findStandIn(ctx context.Context) (err error) {
-	if p.standIn, err = p.observe(ctx, p.standInName()); err != nil {
-		return err
-	}
-	return p.pool.checkStandIn(p.standIn)
-}
-
-// judge reads the pool under its own name, and returns it with the changes that it still lacks.
-func (p *replacement) judge(ctx context.Context) (tree.Tree, []plan.Change, error) {
-	live, err := p.observe(ctx, p.pool.Name)
-	if live == nil || err != nil {
-		return nil, nil, err
-	}
-	changes, err := p.applier.Judge(p.job, live)
-	return live, changes, err
-}
-
-// raiseStandIn makes sure that there is a stand-in which did not fail to come up.
-func (p *replacement) raiseStandIn(ctx context.Context, old tree.Tree, changes []plan.Change) (err error) {
-	if p.standIn != nil && !broken(p.standIn) {
-		return nil
-	}
-	if err := p.remove(ctx, p.standIn, ""); err != nil {
-		return err
-	}
-	settings := p.pool.blueprint(old, nil, changes, p.size)
-	tree.Set(settings, p.pool.Name, "config", "labels", standin.Label)
-	job := p.jobFor(p.standInName(), nil)
-	job.Create = p.jobFor(p.standInName(), settings).Create
-	if p.standIn, err = p.applier.Converge(ctx, job); err != nil {
-		return fmt.Errorf("creating the stand-in %q (the old pool is untouched): %w", p.standInName(), err)
-	}
-	return p.pool.checkStandIn(p.standIn)
-}
-
-// retireOld deletes the old pool once the stand-in can take its load. It returns
-// the pool as it last was, or nil if another run deleted it.
-func (p *replacement) retireOld(ctx context.Context) (tree.Tree, error) {
-	old, changes, err := p.judge(ctx) // The stand-in took minutes, or is days old.
-	if old == nil || err != nil {
-		return nil, err
-	}
-	if !p.pool.outdated(old, changes) {
-		return nil, errors.New("another run replaced the pool meanwhile; run again to finish")
-	}
-	if err := p.catchUp(ctx, old, changes); err != nil {
-		return nil, err
-	}
-	drained, err := p.drainGently(ctx, old)
-	if drained == nil {
-		return nil, err
-	}
-	// The drain setting is for this deletion alone, and the stand-in has the one from before.
-	old = maps.Clone(drained)
-	old["nodeDrainConfig"] = p.standIn["nodeDrainConfig"]
-	return old, p.remove(ctx, drained, p.standInName())
-}
-
-// catchUp gives the stand-in the capacity, entries and traffic that the old pool has
-// now. After a crash, the stand-in is all that remembers them.
-func (p *replacement) catchUp(ctx context.Context, old tree.Tree, changes []plan.Change) (err error) {
-	name := p.standInName()
-	blueprint := p.pool.blueprint(old, nil, changes, p.size)
-	config := tree.As[tree.Tree](blueprint, "config")
-	// The comparison passes over nodeCount if the stand-in is autoscaled.
-	settings := tree.Tree{"nodeCount": float64(p.size), "locations": blueprint["locations"], "autoscaling": blueprint["autoscaling"]}
-	var exclusive []string
-	for _, field := range []string{"labels", "tags", "taints"} {
-		if exclusive = append(exclusive, "config."+field); config[field] != nil {
-			tree.Set(settings, config[field], "config", field)
-		}
-	}
-	tree.Set(settings, p.pool.Name, "config", "labels", standin.Label)
-	if err := checkHeir(p.pool.Name, name, p.standIn); err != nil {
-		return err
-	}
-	if p.standIn, err = p.applier.Ensure(ctx, p.jobFor(name, settings, exclusive...)); err != nil {
-		return fmt.Errorf("updating the stand-in %q (the old pool is untouched): %w", name, err)
-	}
-	return p.joinTargetPools(ctx, name)
-}
-
-// raiseSuccessor makes sure of a healthy pool under the old name. If live is
-// nil, it is made from the old pool or, if this run never saw that, from the stand-in.
-func (p *replacement) raiseSuccessor(ctx context.Context, old, live tree.Tree, changes []plan.Change) error {
-	e, job := p.pool, p.job
-	job.Observed, job.Changes = live, changes
-	if live == nil {
-		if p.standIn == nil {
-			return errors.New("the pool was deleted since the plan was made; plan again")
-		}
-		if old == nil {
-			old = standin.Unmarked(p.standIn)
-		}
-		job.Create = p.jobFor(e.Name, e.successor(old, p.standIn, p.job.Changes, p.size)).Create
-		job.Settings = e.unopposed(old, p.job.Changes)
-	}
-	live, err := p.applier.Converge(ctx, job)
-	if reason := cloudapi.Unhealthy(live); reason != "" {
-		err = errors.New(reason)
-	}
-	if err == nil {
-		err = p.joinTargetPools(ctx, e.Name)
-	}
-	if err != nil && p.standIn != nil {
-		return fmt.Errorf("%w; the stand-in %q carries the load until a run with --allow-replace finishes", err, p.standInName())
-	}
-	return err
-}
-
-func (p *replacement) retireStandIn(ctx context.Context) error {
-	standIn, err := p.drainGently(ctx, p.standIn)
-	if err != nil {
-		return err
-	}
-	return p.remove(ctx, standIn, p.pool.Name)
-}
-
-func (p *replacement) joinTargetPools(ctx context.Context, name string) error {
-	for _, targetPool := range p.targetPools {
-		members := membersOf(targetPool, cloudapi.ClusterOf(p.pool.ID), name)
-		if _, err := p.applier.Ensure(ctx, reconcile.Job{Subject: subjectOf(&members.Resource), Driver: members.driver(p.api)}); err != nil {
-			return err
-		}
+	applier.Planned().Unhealthy = ""
+	if len(r.unseen) > 0 {
+		return conflict.Whole("someone changed the old pool just before its deletion arrived (%s). The replacement is finished without that change; ask them to make it again",
+			strings.Join(r.unseen, ", "))
 	}
 	return nil
 }
 
-// drainGently gives a pool the setting without which its deletion ignores disruption
-// budgets. It returns the pool as it then is, or nil if it is gone. A broken pool takes no updates.
-func (p *replacement) drainGently(ctx context.Context, live tree.Tree) (tree.Tree, error) {
-	if live == nil || broken(live) {
-		return live, nil
+func (r *replacing) run(ctx context.Context) error {
+	repeats := map[replace.Step]int{}
+	for {
+		s, err := r.settled(ctx)
+		if err != nil {
+			return err
+		}
+		step, err := r.next(s)
+		if err != nil || step.Verb == replace.Done {
+			return err
+		}
+		if repeats[step]++; repeats[step] > mostRepeats {
+			return fmt.Errorf("%q keeps changing, so nothing more is deleted; run again once it is left alone", step.Name)
+		}
+		if err := r.take(ctx, s, step); err != nil && !errors.Is(err, gate.ErrChanged) {
+			return err
+		}
 	}
-	settings := tree.Tree{"nodeDrainConfig": tree.Tree{"respectPdbDuringNodePoolDeletion": true}}
-	return p.applier.Ensure(ctx, p.jobFor(tree.As[string](live, "name"), settings))
 }
 
-// remove deletes a live pool, which may be nil. If an heir is named to take its load, that must be healthy at each attempt.
-func (p *replacement) remove(ctx context.Context, live tree.Tree, heir string) error {
-	if live == nil {
-		return nil
-	}
-	name := tree.As[string](live, "name")
-	job := p.jobFor(name, nil)
-	read := job.Read
-	job.Observed, job.Read = live, func(ctx context.Context) (tree.Tree, error) {
-		now, err := read(ctx)
-		switch {
-		case gone(now):
-			return now, err
-		case broken(live) && !broken(now):
-			// A broken pool's successor may have the same settings, so only its state tells that another run was quicker.
-			return nil, fmt.Errorf("%q is no longer in the state ERROR, so it stays; run again", name)
-		case heir == "":
-			return now, nil
+// settled surveys the pools once none of them is being created or deleted.
+func (r *replacing) settled(ctx context.Context) (*survey, error) {
+	var backoff retry.Backoff
+	for {
+		s, busy, err := r.read(ctx)
+		if busy == nil || err != nil {
+			return s, err
 		}
-		other, err := p.jobFor(heir, nil).Read(ctx)
-		if err == nil {
-			err = checkHeir(name, heir, other)
-		}
-		if err != nil {
+		if err := r.applier.Await(ctx, r.idOf(tree.As[string](busy, "name")), busy, &backoff); err != nil {
 			return nil, err
 		}
-		return now, nil
 	}
-	return p.applier.Delete(ctx, job)
 }
 
-// checkHeir returns an error unless the heir, as it was just read, can take a pool's load.
-func checkHeir(pool, heir string, live tree.Tree) error {
-	if gone(live) || cloudapi.Status(live) == cloudapi.Provisioning {
-		return fmt.Errorf("%q stays, since %q, which was to take its load, was deleted; run again", pool, heir)
+// read surveys the pools, or returns one that is being created or deleted.
+func (r *replacing) read(ctx context.Context) (s *survey, busy tree.Tree, err error) {
+	cluster, err := r.api.Get(ctx, schema.Cluster, cloudapi.ClusterOf(r.pool.ID))
+	if err != nil {
+		return nil, nil, err
 	}
-	if reason := cloudapi.Unhealthy(live); reason != "" {
-		return fmt.Errorf("%q stays, since %q, which is to take its load, is not healthy (%s); run again once it is, or delete it", pool, heir, reason)
+	live, carriers := cloudapi.Pool(cluster, r.pool.Name), r.carriers(cluster)
+	if i := slices.IndexFunc(append(carriers, live), reconcile.Unsettled); i >= 0 {
+		return nil, append(carriers, live)[i], nil
 	}
+	if r.known == nil {
+		r.known = map[string]bool{}
+		for _, pool := range carriers {
+			r.known[tree.As[string](pool, "name")] = true
+		}
+	}
+	var changes []plan.Change
+	if live != nil && r.applier.Planned().Action == plan.Replace && !r.created && !r.updated {
+		if live, err = r.pool.sized(ctx, r.api, live); err != nil {
+			return nil, nil, err
+		}
+		if changes, err = r.judge(live); err != nil {
+			return nil, nil, err
+		}
+	}
+	s, err = r.survey(ctx, r.applier.Records(ctx), cluster, live, changes)
+	return s, nil, err
+}
+
+// judge returns the planned changes that the pool lacks. The drain setting that prepares its deletion is nobody's change.
+func (r *replacing) judge(live tree.Tree) ([]plan.Change, error) {
+	if standin.Drains(live) && !standin.Drains(r.job.Observed) && r.pool.outdated(live, r.job.Changes) {
+		live = tree.Clone(live)
+		standin.SetDrains(live, false)
+	}
+	return r.applier.Judge(r.job, live)
+}
+
+// next is replace.Next, unless the pools show that the plan no longer holds.
+func (r *replacing) next(s *survey) (replace.Step, error) {
+	planned := r.pool.outdated(r.job.Observed, r.job.Changes)
+	switch {
+	case r.former != "" && s.live == nil && len(s.StandIns) > 0:
+		return replace.Step{}, fmt.Errorf("refused: it stays, since %q, which is to take its load, does not exist; run again for that pool too", r.pool.Name)
+	case r.former != "" && s.live == nil:
+		return replace.Step{Verb: replace.Done}, nil
+	case r.goal == replace.Remove:
+	case s.Outdated && !planned:
+		return replace.Step{}, fmt.Errorf("it has become unhealthy since the plan was made (%s), so it and its stand-in stay; plan again", s.Current.Trouble)
+	case r.raised != "" && !r.created && s.live != nil && !s.Outdated && broken(r.job.Observed):
+		return replace.Step{}, fmt.Errorf("%q is no longer in the state ERROR, so it stays; run again", r.pool.Name)
+	}
+	step, err := replace.Next(s.State)
+	if step.Verb == replace.Raise {
+		for _, pool := range standin.In(s.cluster, r.pool.Name) {
+			if !r.known[tree.As[string](pool, "name")] {
+				return step, conflict.Whole("another run is replacing this pool, through the stand-in %q; run again once it has ended", pool["name"])
+			}
+		}
+	}
+	return step, err
+}
+
+func (r *replacing) take(ctx context.Context, s *survey, step replace.Step) (err error) {
+	e := r.pool
+	switch step.Verb {
+	case replace.Raise:
+		return r.raise(ctx, s, step)
+	case replace.Create:
+		return r.create(ctx, s, step)
+	case replace.Update:
+		job := r.job
+		job.Observed, job.Changes, r.updated = s.live, s.changes, true
+		_, err = r.applier.Converge(ctx, job)
+	case replace.CatchUp:
+		if again, err := r.vet(ctx, s); again || err != nil {
+			return err
+		}
+		if _, err = r.applier.Ensure(ctx, s.catchUps[step.Name].job(r.api)); err != nil {
+			return fmt.Errorf("updating %q before it takes over (the old pool is untouched): %w", step.Name, err)
+		}
+	case replace.Grow:
+		err = r.applier.Send(ctx, route.Resize(r.idOf(step.Name), step.Size), func(ctx context.Context) error { return r.stillDue(ctx, step) })
+	case replace.Join:
+		members := membersOf(step.TargetPool, cloudapi.ClusterOf(e.ID), step.Name)
+		_, err = r.applier.Ensure(ctx, reconcile.Job{Subject: subjectOf(&members.Resource), Driver: members.driver(r.api)})
+	case replace.Drain:
+		return r.drain(ctx, s, step)
+	case replace.Delete:
+		return r.delete(ctx, s, step)
+	}
+	return err
+}
+
+func (r *replacing) idOf(name string) string { return r.pool.sibling(name, nil).ID }
+
+// vet holds the changes that a new pool takes along against the records. It reports whether some were called off.
+func (r *replacing) vet(ctx context.Context, s *survey) (fewer bool, err error) {
+	if !s.Outdated {
+		return false, nil
+	}
+	job := r.job
+	job.Changes = s.changes
+	changes, err := r.applier.Vet(ctx, job, s.live)
+	if err != nil || len(changes) == len(s.changes) {
+		return false, err
+	}
+	r.job.Changes = r.applier.Planned().Changes
+	return true, nil
+}
+
+func (r *replacing) raise(ctx context.Context, s *survey, step replace.Step) error {
+	e := r.pool
+	if again, err := r.vet(ctx, s); again || err != nil {
+		return err
+	}
+	if err := cmp.Or(e.checkName(s.cluster, step.Name), r.applier.Allows(ctx, r.removal(s, replace.Step{Name: e.Name}))); err != nil {
+		return err
+	}
+	r.raised, r.known[step.Name] = step.Name, true
+	delete(r.retired, step.Name)
+	job := e.sibling(step.Name, nil).job(r.api)
+	job.Create = e.sibling(step.Name, e.standInSettings(s.live, s.changes, step.Size)).driver(r.api).Create
+	standIn, err := r.applier.Converge(ctx, job)
+	if err != nil {
+		return fmt.Errorf("creating the stand-in %q (the old pool is untouched): %w", step.Name, err)
+	}
+	return e.checkName(tree.Tree{"nodePools": tree.ListOf(standIn)}, step.Name)
+}
+
+// create makes the successor from the old pool or, if this run never saw that, from what remains of it.
+func (r *replacing) create(ctx context.Context, s *survey, step replace.Step) error {
+	e := r.pool
+	old, standIn, err := e.remains(r.applier.Records(ctx), standin.In(s.cluster, e.Name))
+	switch {
+	case r.old != nil:
+		old = r.old
+	case err != nil:
+		return err
+	case old == nil:
+		return errors.New("the pool was deleted since the plan was made; plan again")
+	}
+	size := max(step.Size, r.oldSize)
+	if count := e.fixedCount(diff.Apply(e.Kind, old, r.job.Changes)); count != nil {
+		size = *count
+	}
+	job := r.job
+	job.Observed, job.Changes, job.Settings = nil, nil, e.unopposed(old, r.job.Changes)
+	job.Create = e.sibling(e.Name, e.blueprint(old, standIn, r.job.Changes, size)).driver(r.api).Create
+	r.created = true
+	live, err := r.applier.Converge(ctx, job)
+	if trouble := cloudapi.Unhealthy(live); trouble != "" {
+		err = errors.New(trouble)
+	}
+	if err != nil && standIn != nil {
+		return fmt.Errorf("%w; the stand-in %q carries the load until a run with --allow-replace finishes", err, standIn["name"])
+	}
+	return err
+}
+
+// removal returns the deletion that a step makes or prepares, for the gate.
+func (r *replacing) removal(s *survey, step replace.Step) gate.Removal {
+	removal := r.job.Removal(gate.Superseded)
+	switch {
+	case r.goal == replace.Remove:
+		removal.Reason = gate.Unwanted
+	case r.former != "":
+		removal.Reason = gate.Renamed
+	}
+	if id := r.idOf(step.Name); id != r.job.ID {
+		removal.ID, removal.Shown = id, cloudapi.Pool(s.cluster, step.Name)
+	}
+	if step.Heir != "" {
+		removal.Heirs = []string{step.Heir}
+	}
+	return removal
+}
+
+// drain gives a pool the setting without which its deletion ignores disruption budgets. The write
+// carries the pool's etag, and tells every other run that a stand-in is on its way out.
+func (r *replacing) drain(ctx context.Context, s *survey, step replace.Step) error {
+	if err := r.applier.Allows(ctx, r.removal(s, step)); err != nil {
+		return err
+	}
+	r.retired[step.Name] = false
+	settings := tree.Tree{}
+	standin.SetDrains(settings, true)
+	_, err := r.applier.Ensure(ctx, r.pool.sibling(step.Name, settings).job(r.api))
+	return err
+}
+
+func (r *replacing) delete(ctx context.Context, s *survey, step replace.Step) error {
+	removal := r.removal(s, step)
+	if step.Heir != "" {
+		removal.StillDue = func(ctx context.Context) error { return r.stillDue(ctx, step) }
+	}
+	if step.Name == r.pool.Name && r.goal == replace.Bridge {
+		return r.deleteOld(ctx, s, step, removal)
+	}
+	if step.Name == r.former {
+		removal.Stored = cloudapi.Pool(s.cluster, step.Name)
+	}
+	err := r.applier.Delete(ctx, removal, nil)
+	if err == nil {
+		delete(r.known, step.Name)
+	}
+	return err
+}
+
+// stillDue surveys the pools again, since a deletion may have waited while their sizes or target pools changed.
+func (r *replacing) stillDue(ctx context.Context, step replace.Step) error {
+	s, busy, err := r.read(ctx)
+	if _, conflicting := errors.AsType[*conflict.Error](err); err != nil && !conflicting {
+		return err
+	}
+	if err == nil && busy == nil {
+		if next, err := r.next(s); err == nil && next == step {
+			return nil
+		}
+	}
+	return gate.ErrChanged
+}
+
+// deleteOld stores the pool that makes way for its successor, deletes it, and looks for a change that slipped in before the deletion.
+func (r *replacing) deleteOld(ctx context.Context, s *survey, step replace.Step, removal gate.Removal) error {
+	if again, err := r.vet(ctx, s); again || err != nil {
+		return err
+	}
+	standIn := cloudapi.Pool(s.cluster, step.Heir)
+	old := withOwnDrainSetting(s.live, standIn)
+	if err := r.applier.Remember(ctx, r.pool.Kind, old, cloudapi.GroupLinks(standIn)); err != nil {
+		return err
+	}
+	watch := &lastWindow{api: r.api, poolID: r.pool.ID}
+	stillDue := removal.StillDue
+	removal.Stored = s.live
+	removal.StillDue = func(ctx context.Context) error {
+		err := stillDue(ctx)
+		if err == nil {
+			watch.open(ctx)
+		}
+		return err
+	}
+	if err := r.applier.Delete(ctx, removal, func() { watch.readFinal(ctx) }); err != nil {
+		return err
+	}
+	if watch.final != nil {
+		old = withOwnDrainSetting(watch.final, standIn)
+	}
+	if watch.accepted {
+		r.old, r.oldSize = old, s.Current.Largest
+	}
+	r.unseen = append(r.unseen, watch.unseen(ctx)...)
 	return nil
 }

@@ -2,6 +2,7 @@ package gketasks
 
 import (
 	"context"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -10,7 +11,10 @@ import (
 
 	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/retry"
+	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/claims"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
@@ -34,6 +38,12 @@ func (*ServiceAccount) CheckChanges(a, _, changes *ServiceAccount) error {
 // RenderGCE makes the changes, and waits until IAM reliably shows a new account.
 func (*ServiceAccount) RenderGCE(c *fi.CloudupContext, t *gke.APITarget, a, e, changes *ServiceAccount) error {
 	job := jobOf(c, a, e, changes)
+	if prefix := (*reconcile.Applier)(t).RequestPrefix(); prefix != "" {
+		// IAM has no request ids. Only this can show a later run that the account is ours.
+		signed := maps.Clone(e.Settings)
+		signed["description"] = claims.Signature(prefix)
+		job.Create = func(context.Context) (route.Request, error) { return route.Create(e.Kind, e.ID, signed, nil) }
+	}
 	if err := run(c, t, job); err != nil || a != nil {
 		return err
 	}
@@ -47,7 +57,13 @@ func (*ServiceAccount) RenderTerraform(t *gke.TerraformTarget, a, e, changes *Se
 
 // Describe implements delta.Describer.
 func (e *ServiceAccount) Describe(c *fi.CloudupContext, r *plan.Resource) error {
-	return describe(c.Context(), e.driver(apiOf(c)), r)
+	if err := describe(c.Context(), e.driver(apiOf(c)), r); err != nil || r.Action != plan.Create || e.Settings["description"] == nil {
+		return err
+	}
+	// The declared description takes the signature's place once the record shows the creation.
+	requests, err := route.Update(e.Kind, e.ID, tree.Tree{}, []plan.Change{{Path: "description", After: e.Settings["description"]}}, route.Context{})
+	addSteps(r, requests...)
+	return err
 }
 
 func (e *ServiceAccount) driver(api *cloudapi.API) reconcile.Driver {

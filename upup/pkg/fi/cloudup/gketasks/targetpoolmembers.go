@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/gkeup/gkeup/internal/gcpname"
 	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
@@ -63,7 +63,7 @@ func (*TargetPoolMembers) RenderGCE(c *fi.CloudupContext, t *gke.APITarget, a, e
 	if err != nil {
 		return err
 	}
-	job.Observed = live
+	job.Observed, job.Heirs = live, tree.List[string](e.Settings, "nodePools")
 	if job.Changes, err = (*reconcile.Applier)(t).Judge(job, live); err != nil {
 		return err
 	}
@@ -95,9 +95,7 @@ func membersOf(targetPool, clusterID string, pools ...string) *TargetPoolMembers
 
 func (e *TargetPoolMembers) targetPoolID() string { return cloudapi.Owner(e.Kind, e.ID) }
 
-func (e *TargetPoolMembers) clusterID() string {
-	return cloudapi.ClusterID(cloudapi.Project(e.ID), path.Base(path.Dir(e.ID)), path.Base(e.ID))
-}
+func (e *TargetPoolMembers) clusterID() string { return cloudapi.MembersCluster(e.ID) }
 
 func (e *TargetPoolMembers) driver(api *cloudapi.API) reconcile.Driver {
 	return reconcile.Driver{
@@ -113,8 +111,13 @@ func (e *TargetPoolMembers) read(ctx context.Context, api *cloudapi.API) (tree.T
 	}
 	groups, err := api.Groups(ctx, tree.List[tree.Tree](cluster, "nodePools")...)
 	inside, outside := map[string]bool{}, map[string]bool{}
+	declared := tree.List[string](e.Settings, "nodePools")
 	var observed []tree.Tree
 	for _, group := range groups {
+		// A stand-in joins and leaves with its pool, unless the task is for the stand-in itself.
+		if pool := standin.For(cloudapi.Pool(cluster, group.Pool)); pool != "" && !slices.Contains(declared, group.Pool) {
+			group.Pool = pool
+		}
 		if slices.Contains(group.TargetPools, e.targetPoolID()) {
 			inside[group.Pool] = true
 		} else {
@@ -125,7 +128,7 @@ func (e *TargetPoolMembers) read(ctx context.Context, api *cloudapi.API) (tree.T
 		})
 	}
 	// A pool that is only partly inside is still to be added if it is declared, and still to be removed if not.
-	for _, name := range tree.List[string](e.Settings, "nodePools") {
+	for _, name := range declared {
 		if outside[name] {
 			delete(inside, name)
 		}

@@ -15,7 +15,9 @@ import (
 	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/claims"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/gate"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
@@ -36,6 +38,19 @@ type hasDriver interface {
 func apiOf(c *fi.CloudupContext) *cloudapi.API {
 	cloud, _ := c.T.Cloud.(*gke.Cloud)
 	return (*cloudapi.API)(cloud)
+}
+
+// recordsOf returns the view of the records that the context's target has, or nil.
+func recordsOf(c *fi.CloudupContext) *claims.Book {
+	switch t := c.Target.(type) {
+	case *gke.PlanTarget:
+		return (*reconcile.Planner)(t).Records()
+	case *gke.TerraformTarget:
+		if policy := (*reconcile.Exporter)(t).Importing(); policy != nil {
+			return policy.Book
+		}
+	}
+	return nil
 }
 
 // find is the usual Find.
@@ -89,7 +104,7 @@ func run(c *fi.CloudupContext, t *gke.APITarget, job reconcile.Job) error {
 	planned := applier.Planned()
 	switch {
 	case planned.Action == plan.Delete && !cloudapi.Attachment(job.Kind):
-		return applier.Delete(ctx, job)
+		return applier.Delete(ctx, job.Removal(gate.Unwanted), nil)
 	case planned.Action == plan.Replace:
 		return recreate(ctx, apiOf(c), applier, job)
 	}

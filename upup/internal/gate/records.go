@@ -1,0 +1,102 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/gkeup/gkeup/internal/safeguard"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/state"
+	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/claims"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+)
+
+// This file asks the records whether a resource is ours, and whether anyone still wants it.
+
+// keptByRecords says why the records call off the removal of something that left the manifest, or returns "".
+// The id in Shown stands for the live one, which checkIdentity holds against it.
+func keptByRecords(ctx context.Context, book *claims.Book, r Removal) (string, error) {
+	// A declared resource is its manager's to change, and a cluster goes by name.
+	if r.Reason == Superseded || r.Reason == Edited || r.Kind == schema.Cluster {
+		return "", nil
+	}
+	if safeguard.On(ctx, safeguard.Claims) {
+		wantedBy := Declarer
+		if r.Changes != nil {
+			wantedBy = Relier
+		}
+		if who, err := wantedBy(book, r.Kind, r.RecordID); who != "" || err != nil {
+			return DeclaredBy(who), err
+		}
+	}
+	if r.Changes != nil || !safeguard.On(ctx, safeguard.Ownership) {
+		return "", nil
+	}
+	held, err := book.HeldWithDeparting(r.RecordID)
+	if held == nil {
+		return "this manager's record no longer holds it", err
+	}
+	return NotOurs(r.Kind, held, r.Shown), nil
+}
+
+// Declarer names a manager who still declares a resource, with any lifecycle, or returns "".
+func Declarer(book *claims.Book, kind, id string) (string, error) {
+	who, err := book.Declarer(kind, id)
+	if err != nil {
+		return "", err
+	}
+	relier, err := Relier(book, kind, id)
+	if who = cmp.Or(who, relier); who != "" || err != nil {
+		return who, err
+	}
+	if later, err := book.Redeclared(id); later == nil {
+		return "", err
+	}
+	return book.Manager() + ", in a later spec,", nil
+}
+
+// Relier names a manager who declares a resource without claiming its entries, and so may need any of them.
+func Relier(book *claims.Book, kind, id string) (string, error) {
+	switch {
+	case kind == schema.TargetPoolMembers:
+		return "", nil // Those are this cluster's own nodes.
+	case cloudapi.Attachment(kind):
+		id = cloudapi.Owner(kind, id)
+	}
+	return book.Relier(id)
+}
+
+// DeclaredBy is the reason to keep a resource that a manager declares.
+func DeclaredBy(who string) string { return "manager " + who + " declares it" }
+
+// NotOurs says why a live resource is not a manager's to delete, or returns "". What it holds may be nil.
+func NotOurs(kind string, held *state.Resource, live tree.Tree) string {
+	switch {
+	case held == nil || kind != schema.NodePool && !held.Created:
+		return "this manager's record does not show that it created it"
+	case kind == schema.NodePool && !applied(held):
+		return "no apply of it by this manager has succeeded, so it may be someone else's"
+	case kind != schema.NodePool && held.ServerID != cloudapi.ServerID(live):
+		return "the one that this manager created is gone, and this is another of its name"
+	}
+	for _, entry := range sharedEntries(kind, live) {
+		if _, ours := held.Claims[entry.Path]; !ours {
+			return fmt.Sprintf("it holds %s, which this manager did not set", entry.Path)
+		}
+	}
+	return ""
+}
+
+// applied reports whether a manager has created a pool, or applied it with success.
+func applied(held *state.Resource) bool {
+	if held.Created || held.Unconfirmed {
+		return held.Created
+	}
+	// Format 1 has no Unconfirmed. There, an apply that failed leaves claims of which none is confirmed.
+	confirmed := func(claim state.Claim) bool { return claim.Value != nil }
+	return len(held.Claims) == 0 || slices.ContainsFunc(slices.Collect(maps.Values(held.Claims)), confirmed)
+}

@@ -1,0 +1,169 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/conflict"
+)
+
+// This file asks the cloud whether a resource is the one that was shown, and whether anything uses it.
+
+// sharedLists gives, for the kinds whose entries are resources in their own
+// right, the list that holds them. Deleting the owner would take others' with it.
+var sharedLists = map[string]string{
+	schema.Router:     "nats",
+	schema.Subnetwork: "secondaryIpRanges",
+	schema.TargetPool: "instances",
+}
+
+// HoldsResources reports whether a kind has entries that are resources in their own right.
+func HoldsResources(kind string) bool { return sharedLists[kind] != "" }
+
+// sharedEntries returns the entries that would go with a resource, less those that GKE puts there.
+func sharedEntries(kind string, live tree.Tree) []plan.Entry {
+	if !HoldsResources(kind) {
+		return nil
+	}
+	_, entries := diff.Compare(kind, live, tree.Tree{sharedLists[kind]: []any{}}, diff.Options{})
+	return entries
+}
+
+func deletesInCluster(r Removal) bool { return r.Changes == nil && cloudapi.InCluster(r.Kind) }
+
+func (g *Gate) readCluster(ctx context.Context, id string) (tree.Tree, error) {
+	return g.API.Get(ctx, schema.Cluster, id)
+}
+
+// readResource reads what goes whole. A pool is read with its cluster, so that it and its heir are seen at one moment.
+func (g *Gate) readResource(ctx context.Context, r Removal, f *facts) (err error) {
+	switch {
+	case r.Changes != nil:
+		f.live = r.Shown
+	case r.Kind == schema.Cluster:
+		f.cluster, err = g.readCluster(ctx, r.ID)
+		f.live = f.cluster
+	case r.Kind == schema.NodePool:
+		f.cluster, err = g.readCluster(ctx, cloudapi.ClusterOf(r.ID))
+		f.live = cloudapi.Pool(f.cluster, path.Base(r.ID))
+	default:
+		f.live, err = r.Read(ctx)
+	}
+	return err
+}
+
+func checkIdentity(r Removal, f *facts) error {
+	if r.Changes != nil {
+		return nil // The update's guard, or its own last read, sees to that.
+	}
+	if r.Stored == nil {
+		return Deletable(r.Kind, r.Shown, f.live)
+	}
+	// A successor takes over whatever was added, so only the identity has to be the plan's.
+	if err := SameResource(r.Kind, r.Shown, f.live); err != nil {
+		return err
+	}
+	if len(diff.Between(r.Kind, r.Stored, f.live)) > 0 {
+		return ErrChanged
+	}
+	return nil
+}
+
+// SameID returns a *conflict.Error if the server has given live another id than what was observed.
+func SameID(observed, live tree.Tree) error {
+	if saw, found := cloudapi.ServerID(observed), cloudapi.ServerID(live); saw != found {
+		return conflict.Of(plan.Conflict{Path: "id", Saw: saw, Found: found, Wanted: saw})
+	}
+	return nil
+}
+
+// SameResource returns a *conflict.Error if live has only its name in common with what was observed.
+func SameResource(kind string, observed, live tree.Tree) error {
+	if kind != schema.NodePool {
+		return SameID(observed, live)
+	}
+	if cloudapi.Status(observed) == cloudapi.Provisioning {
+		return nil
+	}
+	// A pool has no id. One that differs in what cannot be updated, or in all its groups, is another pool.
+	var conflicts []plan.Conflict
+	for _, change := range diff.Between(kind, observed, live) {
+		if route.CreateOnly(kind, observed, change) {
+			conflicts = append(conflicts, plan.Conflict{Path: change.Path, Saw: change.Before, Found: change.After})
+		}
+	}
+	if conflicts == nil && !cloudapi.SameGroups(cloudapi.GroupLinks(observed), cloudapi.GroupLinks(live)) {
+		return conflict.Whole("%q has other instance groups than the pool that the plan showed, so it stays; plan again", live["name"])
+	}
+	return conflict.Of(conflicts...)
+}
+
+// Deletable returns a *conflict.Error if live is no longer the resource whose
+// deletion was planned, or has gained something that would go with it unseen.
+func Deletable(kind string, observed, live tree.Tree) error {
+	if live == nil {
+		return nil
+	}
+	if err := SameResource(kind, observed, live); err != nil {
+		return err
+	}
+	var conflicts []plan.Conflict
+	for _, entry := range sharedEntries(kind, live) {
+		if diff.Get(kind, observed, entry.Path) == nil {
+			conflicts = append(conflicts, plan.Conflict{Path: entry.Path, Found: entry.Value})
+		}
+	}
+	return conflict.Of(conflicts...)
+}
+
+// RemovesNAT reports whether the changes to a resource take a NAT away.
+func RemovesNAT(kind string, changes []plan.Change) bool {
+	return kind == schema.Router && slices.ContainsFunc(changes, func(change plan.Change) bool {
+		return change.After == nil && strings.HasPrefix(change.Path, "nats")
+	})
+}
+
+func needsUsage(r Removal) bool {
+	switch {
+	case r.Changes != nil:
+		return RemovesNAT(r.Kind, r.Changes)
+	case r.Kind == schema.Router:
+		return len(sharedEntries(r.Kind, r.Shown)) > 0 || r.Stored != nil
+	}
+	return !cloudapi.InCluster(r.Kind)
+}
+
+func checkUsers(r Removal, f *facts) error {
+	if f.usage == nil {
+		return nil
+	}
+	users := f.usage.Users(f.live)
+	if r.Changes != nil {
+		going := slices.DeleteFunc(slices.Clone(r.Changes), func(change plan.Change) bool { return f.keptEntries[change.Path] != "" })
+		users = f.usage.Stranded(f.live, diff.Apply(r.Kind, f.live, going))
+	}
+	return InUse(r.Kind, users)
+}
+
+// InUse returns the refusal to take a resource from its users, or nil if there are none.
+func InUse(kind string, users []string) error {
+	list := strings.Join(users, ", ")
+	switch {
+	case len(users) == 0:
+		return nil
+	case kind == schema.ServiceAccount:
+		return fmt.Errorf("refused: nodes still run as this account: %s; give them another, or keep it by declaring it with the lifecycle ExistsAndValidates", list)
+	case kind == schema.Router:
+		return fmt.Errorf("refused: these private nodes would be left without a NAT: %s; keep it until they are gone or have another, or remove it with gcloud if they need none", list)
+	}
+	return fmt.Errorf("refused: it is being used by %s; gkeup deletes only what it created, so remove or detach that and run again", list)
+}

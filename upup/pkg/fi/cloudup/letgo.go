@@ -1,0 +1,93 @@
+package cloudup
+
+import (
+	"context"
+	"errors"
+
+	"k8s.io/kops/upup/pkg/fi"
+
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/state"
+	"github.com/gkeup/gkeup/upup/internal/claims"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
+)
+
+// This file ends what a manager holds in a resource, without leaving it with no owner.
+
+// lettingGo reports whether a resource leaves the record with this run: it is a leftover, or is no longer Sync.
+func (c *applying) lettingGo(i int) bool {
+	r := c.out.Resources[i]
+	if _, claimed := c.intent(i); claimed || c.before.Resources[r.ID] == nil {
+		return false
+	}
+	if r.Leftover {
+		return r.Forget
+	}
+	return override(c.out.Source.LifecycleOverrides, r.Kind) == ""
+}
+
+// passesOn reports whether a resource's turn may have something to pass on, though it has no work.
+func (c *applying) passesOn(i int) bool {
+	r := c.out.Resources[i]
+	return c.lettingGo(i) || len(r.Released) > 0 && !cloudapi.InCluster(r.Kind)
+}
+
+// passOn follows a resource's work. Others inherit what this manager created and no longer declares.
+func (c *applying) passOn(ctx context.Context, i int) error {
+	r := c.out.Resources[i]
+	switch before := c.before.Resources[r.ID]; {
+	case !c.passesOn(i) || before == nil:
+		return nil
+	case !c.lettingGo(i):
+		entries := &state.Resource{Kind: r.Kind, Claims: map[string]state.Claim{}}
+		for _, released := range r.Released {
+			entries.Claims[released.Path] = before.Claims[released.Path]
+		}
+		return c.book(ctx).PassOn(ctx, c.updater, r.ID, entries)
+	case r.Kind == schema.Cluster, r.Action == plan.Delete && !cloudapi.Attachment(r.Kind):
+		later, err := c.book(ctx).Redeclared(r.ID)
+		if later == nil && err == nil {
+			c.journal.Note(forget(r.ID))
+		}
+		return err
+	}
+	// Managers let go one at a time, so the last of them sees that it is the last.
+	return c.applier(i).WithLease(ctx, r.ID+"/claims", func() error { return c.letGo(ctx, i) })
+}
+
+func forget(id string) func(*state.Status) {
+	return func(status *state.Status) { delete(status.Resources, id) }
+}
+
+// letGo takes a resource that stays out of the record, unless it has become this manager's to remove.
+func (c *applying) letGo(ctx context.Context, i int) error {
+	r := c.out.Resources[i]
+	book := claims.NewShelf(ctx, c.store, c.forecast, c.api).Book(ctx, c.model.Key(), c.clusterID)
+	record, err := book.Record()
+	if err != nil {
+		return err
+	}
+	held := record.Status.Resources[r.ID]
+	if later, err := book.Redeclared(r.ID); held == nil || later != nil || err != nil {
+		return err
+	}
+	declared := c.model.Task(r.ID)
+	if r.Leftover && c.tasks[i] != nil && (declared == nil || declared.Base().Lifecycle == fi.LifecycleSync || !c.out.Delete) {
+		now := reconcile.NewResource(r.Kind, r.Name, r.ID)
+		now.Leftover = true
+		planner := reconcile.NewPlanner(now, reconcile.Policy{Book: book, Leftovers: reconcile.Prune})
+		if err := runTask(ctx, c.api.Snapshot(ctx, nil), (*gke.PlanTarget)(planner), c.tasks[i]); err != nil {
+			return err
+		}
+		if now.Action != plan.None {
+			return errors.New("since the plan was made, it has become this manager's alone to remove; run again to do that")
+		}
+	}
+	if err := book.PassOn(ctx, c.updater, r.ID, held); err != nil {
+		return err
+	}
+	return c.journal.Write(ctx, forget(r.ID))
+}

@@ -1,0 +1,177 @@
+package cloudup
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/kops/upup/pkg/fi"
+
+	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/standin"
+	"github.com/gkeup/gkeup/pkg/manifest"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/state"
+	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/claims"
+	"github.com/gkeup/gkeup/upup/internal/gate"
+	"github.com/gkeup/gkeup/upup/internal/gkemodel"
+	"github.com/gkeup/gkeup/upup/internal/reconcile"
+)
+
+// Protection is in two places: in a manager's stored spec and, if the cluster
+// is Sync for that manager, in a label on the cluster. Either refuses a deletion.
+
+// planProtection completes the plan of a cluster, whose task has so far only compared a declared true with the label.
+func (c *planning) planProtection(ctx context.Context) error {
+	r, book := resourceOf(c.out, c.model.Cluster.ID), c.policy.Book
+	if r == nil || r.Error != "" || r.Action == plan.Create {
+		return nil
+	}
+	stored, err := book.Protects()
+	if err != nil {
+		return err
+	}
+	held, err := book.Held(r.ID)
+	if err != nil {
+		return err
+	}
+	wanted, labels := c.model.Document.DeletionProtection, c.model.Cluster.Lifecycle == fi.LifecycleSync
+	claimed := claimsLabel(held)
+	change := plan.Change{Path: schema.DeletionProtection, Before: !wanted, After: wanted}
+	switch {
+	case labels && wanted && stored && !claimed:
+		deferLabel(r)
+	case labels && wanted:
+	case labels && r.Observed[schema.DeletionProtection] == true && (stored || claimed || declaresUnprotected(c.model.Document)):
+		who, err := book.Claimant(r.Kind, r.ID, schema.DeletionProtection)
+		switch {
+		case err != nil:
+			return err
+		case who == "":
+			return addLabelStep(r, change)
+		case stored:
+			r.Action, r.Changes = plan.Update, append(r.Changes, change)
+			r.Notes = append(r.Notes, "it stays protected by manager "+who)
+		}
+	case stored != wanted:
+		r.Action, r.Changes = plan.Update, append(r.Changes, change)
+		r.Notes = append(r.Notes, "deletionProtection changes in this manager's record only")
+	}
+	if i := slices.IndexFunc(r.Changes, isProtection); i >= 0 && r.Changes[i].Before == nil {
+		r.Changes[i].Before = false
+	}
+	return ctx.Err()
+}
+
+func isProtection(change plan.Change) bool { return change.Path == schema.DeletionProtection }
+
+func claimsLabel(held *state.Resource) bool {
+	if held == nil {
+		return false
+	}
+	_, claimed := held.Claims[schema.DeletionProtection]
+	return claimed
+}
+
+// declaresUnprotected tells false from an absent key, which leaves someone else's label alone.
+func declaresUnprotected(doc *manifest.Document) bool {
+	return tree.Get(doc.Tree, "spec", schema.DeletionProtection) == false
+}
+
+// deferLabel takes the label out of the plan of a cluster that its record protects already. To its user nothing changes.
+func deferLabel(r *plan.Resource) {
+	if !slices.ContainsFunc(r.Changes, isProtection) {
+		return
+	}
+	r.Changes = slices.DeleteFunc(r.Changes, isProtection)
+	r.Steps = slices.DeleteFunc(r.Steps, func(step plan.Step) bool { return slices.Contains(step.Paths, schema.DeletionProtection) })
+	r.Notes = append(r.Notes, "only its record protects it so far; the next apply adds the label "+schema.ProtectionLabel)
+	if len(r.Changes) == 0 {
+		r.Action = plan.None
+	}
+}
+
+// addLabelStep adds a change of the label to the plan of an observed cluster.
+func addLabelStep(r *plan.Resource, change plan.Change) error {
+	requests, err := route.Update(r.Kind, r.ID, r.Observed, []plan.Change{change}, route.Context{})
+	if err != nil {
+		return err
+	}
+	r.Action, r.Changes, r.Steps = plan.Update, append(r.Changes, change), slices.Insert(r.Steps, 0, requests[0].Step)
+	return nil
+}
+
+// addDeferredLabel gives an apply the label that deferLabel left to it.
+func (c *applying) addDeferredLabel(ctx context.Context) error {
+	cluster := c.model.Cluster
+	r := resourceOf(c.out, cluster.ID)
+	if r == nil || r.Leftover || cluster.Settings[schema.DeletionProtection] != true ||
+		slices.ContainsFunc(r.Changes, isProtection) || claimsLabel(c.before.Resources[r.ID]) {
+		return nil
+	}
+	live, err := c.api.Get(ctx, r.Kind, r.ID)
+	if live == nil || live[schema.DeletionProtection] == true {
+		return err
+	}
+	if r.Observed == nil {
+		r.Observed = live
+	}
+	return addLabelStep(r, plan.Change{Path: schema.DeletionProtection, Before: false, After: true})
+}
+
+// checkProtection returns an error if anyone has said that a cluster, which may be nil, is not to be deleted.
+func checkProtection(m *gkemodel.Model, book *claims.Book, cluster tree.Tree) error {
+	if lifecycle := m.Cluster.Lifecycle; lifecycle != fi.LifecycleSync {
+		return fmt.Errorf("refused: the cluster's lifecycle is %s, so it is not this manager's to delete; to remove what is, drop it from the manifest and update with --prune", lifecycle)
+	}
+	managers, err := book.Protectors()
+	if protection := gate.Protection(m.Document.DeletionProtection, managers, cluster); protection != nil {
+		return fmt.Errorf("refused: %w", protection)
+	}
+	return err
+}
+
+// checkLastPool refuses to prune the pools without which a protected cluster would have none.
+func (c *planning) checkLastPool(ctx context.Context) error {
+	var pruned []*plan.Resource
+	for _, r := range c.out.Resources {
+		switch {
+		case r.Kind != schema.NodePool:
+		case r.Action == plan.Delete:
+			pruned = append(pruned, r)
+		case r.Action == plan.Create, r.Action == plan.Replace:
+			return nil
+		}
+	}
+	if pruned == nil {
+		return nil
+	}
+	cluster, err := c.api.Get(ctx, schema.Cluster, c.model.Cluster.ID)
+	if err != nil {
+		return err
+	}
+	managers, err := c.policy.Book.Protectors()
+	if err != nil {
+		return err
+	}
+	// The cluster's own changes come before any pruning.
+	if own := resourceOf(c.out, c.model.Cluster.ID); own != nil {
+		managers = slices.DeleteFunc(managers, func(manager string) bool { return manager == c.out.Manager })
+		cluster = diff.Apply(schema.Cluster, cluster, reconcile.Written(own))
+	}
+	protection := gate.Protection(c.model.Document.DeletionProtection, managers, cluster)
+	if protection == nil {
+		return nil
+	}
+	var going []string
+	for _, r := range pruned {
+		going = append(append(going, r.Name), standin.Names(r.Name)...)
+	}
+	for _, r := range pruned {
+		fail(r, gate.LastPool(protection, cluster, going...))
+	}
+	return nil
+}
