@@ -17,21 +17,42 @@ const (
 	fixtureV1   = "testdata/v1/records/" + fixtureName
 )
 
-func TestFormat1OpensWhole(t *testing.T) {
+// rewrite puts a fixture in a store, and checks that reading and writing it changes nothing.
+func rewrite(t *testing.T, at site, version, name, manager string) (Store, *Record) {
 	content := func(text string) (v map[string]any) {
 		ok(t, json.Unmarshal([]byte(text), &v))
 		delete(v, "writes")
 		return v
 	}
-	fixture := string(must(os.ReadFile(fixtureV1)))
+	fixture := string(must(os.ReadFile("testdata/" + version + "/records/" + name)))
+	at.write(name, fixture)
+	s := at.open(t)
+	r := must(s.Get(t.Context(), Key{"demo-project", "us-central1", "prod", manager}))
+	ok(t, s.Put(t.Context(), r))
+	if diff := cmp.Diff(content(fixture), content(at.read(name))); diff != "" {
+		t.Errorf("reading and writing changed the record:\n%s", diff)
+	}
+	return s, r
+}
+
+// This fixture uses every field that format 2 adds. It too is never edited.
+func TestFormat2OpensWholeAndFallsBackToFormat1(t *testing.T) {
+	const name = "demo-project/us-central1/prod/platform.json"
 	onBothStores(t, func(t *testing.T, at site) {
-		at.write(fixtureName, fixture)
-		s := at.open(t)
-		r := must(s.Get(t.Context(), Key{"demo-project", "us-central1", "prod", "Team.a"}))
-		ok(t, s.Put(t.Context(), r))
-		if diff := cmp.Diff(content(fixture), content(at.read(fixtureName))); diff != "" {
-			t.Errorf("reading and writing changed the record:\n%s", diff)
+		s, r := rewrite(t, at, "v2", name, "platform")
+		for _, held := range r.Status.Resources {
+			held.Unconfirmed, held.Rebuild = false, nil
 		}
+		ok(t, s.Put(t.Context(), r))
+		if text := at.read(name); !strings.Contains(text, `"formatVersion": 1`) || r.Metadata.FormatVersion != 1 {
+			t.Errorf("a record that format 1 can hold is written as:\n%s", text)
+		}
+	})
+}
+
+func TestFormat1OpensWhole(t *testing.T) {
+	onBothStores(t, func(t *testing.T, at site) {
+		_, r := rewrite(t, at, "v1", fixtureName, "Team.a")
 		claims := r.Status.Resources["projects/demo-project/locations/us-central1/clusters/prod/nodePools/general"].Claims
 		for path, want := range map[string]any{"management.autoRepair": false, "autoscaling.minNodeCount": 0.0, "config.labels.empty": "", "config.labels.new": nil} {
 			if got := claims[path].Value; got != want {

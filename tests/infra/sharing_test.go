@@ -35,22 +35,30 @@ func TestClustersThatShareANetwork(t *testing.T) {
 		c.delete(a, "--yes").Want(0)
 		c.wantAsBefore(before)
 	})
-	for name, second := range map[string]string{
-		"keep it if the creator goes first": b,
-		"keep it for one that only checks it": doc("b", "cluster: {network: shared, subnetwork: nodes}", "nodePools: [{name: general, config: {serviceAccount: common}}]",
-			strings.ReplaceAll("networks: [{name: shared}]\n  subnetworks: [{name: nodes}]\n  routers: [{name: egress}]\n  serviceAccounts: [{name: common}]", "}", ", lifecycle: ExistsAndValidates}")),
-	} {
-		t.Run(name, func(t *testing.T) {
-			c := start(t)
-			c.Apply(a)
-			c.Apply(second)
-			c.Requests()
-			c.delete(a, "--yes").Want(0, "manager default of cluster b declares it")
-			c.Update(second, "--detailed-exitcode").Want(0)
-			c.delete(second, "--yes").Want(0, "kept")
-			c.wantWrites("DELETE a", "DELETE b")
-		})
-	}
+	t.Run("pass it on if the creator goes first", func(t *testing.T) {
+		c := start(t)
+		before := c.inventory()
+		c.Apply(a)
+		c.Apply(b)
+		c.Requests()
+		c.delete(a, "--yes").Want(0, "manager default of cluster b declares it")
+		c.wantWrites("DELETE a")
+		c.Update(b, "--detailed-exitcode").Want(0)
+		c.delete(b, "--yes").Want(0)
+		c.wantAsBefore(before)
+	})
+	t.Run("keep it for one that only checks it", func(t *testing.T) {
+		second := doc("b", "cluster: {network: shared, subnetwork: nodes}", "nodePools: [{name: general, config: {serviceAccount: common}}]",
+			strings.ReplaceAll("networks: [{name: shared}]\n  subnetworks: [{name: nodes}]\n  routers: [{name: egress}]\n  serviceAccounts: [{name: common}]", "}", ", lifecycle: ExistsAndValidates}"))
+		c := start(t)
+		c.Apply(a)
+		c.Apply(second)
+		c.Requests()
+		c.delete(a, "--yes").Want(0, "manager default of cluster b declares it")
+		c.Update(second, "--detailed-exitcode").Want(0)
+		c.delete(second, "--yes").Want(0, "kept")
+		c.wantWrites("DELETE a", "DELETE b")
+	})
 }
 
 func TestAClusterThatOnlyRefersToOurNetworkIsNamedAndGoesFirst(t *testing.T) {
