@@ -20,8 +20,8 @@ func newDeleteCluster(g *globals) *cobra.Command {
 		Short: "List what would go, stay and block, and delete with --yes",
 		Long: `Deletes the cluster, with all its node pools, and the other resources that this
 manager created. Resources that it adopted, or that another record still
-declares, are listed and stay. deletionProtection in the manifest, or in any
-manager's record, refuses the deletion.
+declares, are listed and stay. deletionProtection in the manifest, in any
+manager's record or on the cluster itself refuses the deletion.
 
 A deletion that was interrupted or blocked finishes on a rerun.`,
 		Example: `  # See what would go, then delete it

@@ -71,7 +71,7 @@ After Ctrl-C or a timeout, operations go on in the cloud and a rerun picks them 
 	u.review.flags(cmd, g)
 	flags := cmd.Flags()
 	flags.BoolVar(&u.allowDisruption, string(plan.AllowDisruption), false, "allow steps that recreate or remove nodes, or upgrade a control plane")
-	flags.BoolVar(&u.allowReplace, string(plan.AllowReplace), false, "allow replacing a resource whose change cannot be made in place")
+	flags.BoolVar(&u.allowReplace, string(plan.AllowReplace), false, "allow replacing a resource whose change cannot be made in place, and renaming a pool")
 	flags.BoolVar(&u.plan.Prune, string(plan.Prune), false, "delete this manager's resources that left the manifest")
 	flags.StringSliceVar(&u.plan.Only, "only", nil, "only this resource, as `KIND/NAME`; may be repeated")
 	flags.StringSliceVar(&u.overrides, "lifecycle-overrides", nil, "give every resource of a kind another lifecycle for this run, as `KIND=LIFECYCLE`")
