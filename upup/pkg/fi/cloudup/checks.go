@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
@@ -75,8 +76,10 @@ func (c *planning) dependents(r *plan.Resource) []string {
 	var names []string
 	for _, task := range c.model.Tasks {
 		base := task.Base()
-		// A target pool's successor is created with the health check.
-		if base.Kind == schema.PoolHealthCheck && r.Kind == schema.TargetPool || gkemodel.Idle(task) || !slices.Contains(gkemodel.After(task), r.ID) {
+		// A target pool's successor is created with the health check, and an empty attachment holds on to nothing.
+		carried := base.Kind == schema.PoolHealthCheck && r.Kind == schema.TargetPool
+		empty := cloudapi.Attachment(base.Kind) && len(diff.Leaves(base.Kind, base.Settings)) == 0
+		if carried || empty || !slices.Contains(gkemodel.After(task), r.ID) {
 			continue
 		}
 		if dependent := resourceOf(c.out, base.ID); dependent == nil || dependent.Action != plan.Create {

@@ -134,7 +134,12 @@ func (f *forecast) Reliers(records []*state.Record) (map[string]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		maps.Copy(who, unclaimed(m, record.Status.Resources))
+		held := record.Status.Resources
+		// A teardown that has begun has let go of what its status lacks, and is not about to apply it.
+		if last := record.Status.LastOperation; last != nil && last.Type == deleteOperation {
+			held = holdings(m)
+		}
+		maps.Copy(who, unclaimed(m, held))
 	}
 	return who, nil
 }

@@ -15,6 +15,9 @@ import (
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 )
 
+// deleteOperation is the type of a teardown in the record.
+const deleteOperation = "Delete"
+
 // intent returns what the run claims in a resource. Only one that is declared as Sync has any.
 func (c *applying) intent(i int) (claims.Intent, bool) {
 	r, task := c.out.Resources[i], c.tasks[i]
@@ -46,7 +49,7 @@ func (c *applying) claim(ctx context.Context, book *claims.Book) (err error) {
 		}
 	}
 	if c.out.Delete {
-		operation = "Delete"
+		operation = deleteOperation
 	} else if err := c.storeSpec(ctx, book, doc.Labels); err != nil {
 		return err
 	}

@@ -82,6 +82,12 @@ func schedule(clusters []*applying) (nodes []dag.Node, owners []owner) {
 				nodes[user].After = append(nodes[user].After, other)
 			}
 		}
+		if o.resource.Kind == schema.TargetPoolMembers {
+			// A renamed pool hands on the target pools that it is still in.
+			for _, pool := range workOnNodes(owners, func(pool owner) bool { return pool.cluster == o.cluster && pool.resource.Leftover }) {
+				nodes[pool].After = append(nodes[pool].After, user)
+			}
+		}
 		if o.resource.Kind == schema.TargetPool && o.resource.Action == plan.Delete {
 			// Pools that go may be members that no record claims.
 			nodes[user].After = append(nodes[user].After, workOnNodes(owners, func(nodes owner) bool { return nodes.cluster == o.cluster })...)
