@@ -24,8 +24,6 @@ type object struct {
 	uses []string
 	// address is the IP address that it reserves.
 	address string
-	// heldForeign is set once someone without a record in the store has given it an entry.
-	heldForeign bool
 	// letGo is set once its owner has rightly left it behind for good.
 	letGo bool
 

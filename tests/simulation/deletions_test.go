@@ -13,8 +13,8 @@ import (
 // checkWrite holds a run's accepted write against the cloud as it was just before.
 func (w *world) checkWrite(op *operation) {
 	o := w.objects[op.target]
-	if o != nil && op.run.elsewhere() {
-		o.heldForeign = true
+	if op.run.elsewhere() {
+		w.addedElsewhere[op.target] = append(w.addedElsewhere[op.target], op.run.manifest.entries(op.target)...)
 	}
 	switch {
 	case op.deletes():

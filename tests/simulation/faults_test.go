@@ -88,6 +88,8 @@ func (w *world) interfere(c *call) {
 	}
 	if c.creates() && strings.HasPrefix(c.id, zonePath) {
 		w.spoilCreation(c)
+	} else if c.creates() && w.sometimes(takenNames, 25) {
+		w.takeName(createdID(c))
 	}
 	o := w.objects[c.id]
 	switch {

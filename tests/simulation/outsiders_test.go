@@ -80,6 +80,9 @@ func (w *world) meddle(o *object) {
 	if w.has(failures) && o.kind() == nodePools && o.healthy() {
 		acts = append(acts, w.breakPool)
 	}
+	if w.has(takenNames) && o.kind() == firewalls {
+		acts = append(acts, w.remake)
+	}
 	if len(acts) > 0 {
 		pick(w.random, acts...)(o)
 	}
@@ -106,7 +109,6 @@ func (w *world) addEntry(o *object) {
 	}
 	if len(w.pending) > before {
 		w.pending[len(w.pending)-1].adds = key
-		o.heldForeign = true
 	}
 }
 
@@ -199,8 +201,7 @@ func (w *world) startUsing(o *object) {
 	nodes := tree.Tree{"name": name, "initialNodeCount": 1}
 	switch o.kind() {
 	case networks:
-		rule := tree.Tree{"name": name, "network": o.id, "allowed": tree.ListOf(tree.Tree{"IPProtocol": "tcp"})}
-		w.outside(http.MethodPost, globalPath+"/firewalls", rule)
+		w.createRule(name)
 		return
 	case targetPools:
 		w.outside(http.MethodPost, regionPath+"/forwardingRules", tree.Tree{"name": name, "target": o.id})
@@ -220,9 +221,31 @@ func (w *world) startUsing(o *object) {
 	w.outside(http.MethodPost, zonePath+"/clusters", tree.Tree{"cluster": cluster})
 }
 
+// takeName creates a pool, a firewall rule or an account under a name that a manager uses.
 func (w *world) takeName(id string) {
-	nodes := tree.Tree{"name": path.Base(id), "initialNodeCount": 2, "config": tree.Tree{"spot": w.random.chance(50)}}
-	w.outside(http.MethodPost, path.Dir(id), tree.Tree{"nodePool": nodes})
+	name := strings.TrimSuffix(path.Base(id), accountDomain)
+	switch kindOf(id) {
+	case nodePools:
+		nodes := tree.Tree{"name": name, "initialNodeCount": 2, "config": tree.Tree{"spot": w.random.chance(50)}}
+		w.outside(http.MethodPost, path.Dir(id), tree.Tree{"nodePool": nodes})
+	case firewalls:
+		w.createRule(name)
+	case serviceAccounts:
+		w.outside(http.MethodPost, path.Dir(id), tree.Tree{"accountId": name})
+	}
+}
+
+func (w *world) createRule(name string) {
+	rule := tree.Tree{"name": name, "network": networkID, "allowed": tree.ListOf(tree.Tree{"IPProtocol": "tcp"})}
+	w.outside(http.MethodPost, globalPath+"/firewalls", rule)
+}
+
+// remake deletes a firewall rule, and creates another of its name.
+func (w *world) remake(o *object) {
+	if w.outside(http.MethodDelete, o.id, nil) {
+		w.dropEntries(o.id)
+		w.later(w.operationTime, func() { w.takeName(o.id) })
+	}
 }
 
 // resize plays the autoscaler in one zone.
@@ -249,7 +272,7 @@ func (w *world) breakPool(o *object) {
 func (w *world) withdraw() {
 	theirs := func(name string) bool { return strings.HasPrefix(path.Base(name), outsidePrefix) }
 	w.entries = slices.DeleteFunc(w.entries, func(e *entry) bool { return e.author == nil })
-	for _, o := range w.all(func(o *object) bool { return o.heldForeign || theirs(o.id) }) {
+	for _, o := range w.all(func(o *object) bool { return w.holdsForeign(o) || theirs(o.id) }) {
 		switch {
 		case o.id == outsideTargetPool, o.kind() == nodePools:
 		case theirs(o.id):

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gkeup/gkeup/pkg/plan"
 )
@@ -79,9 +80,17 @@ func (w *world) noteDeparture(r *run, id string) {
 			reliedOn = true
 		}
 	}
-	if reliedOn && !inherited {
+	if reliedOn && !inherited || w.holdsForeign(w.objects[id]) {
 		r.mayLetGo[id] = true
 	}
+}
+
+// holdsForeign reports whether a resource has a NAT, range or instance that no record in the store accounts for.
+func (w *world) holdsForeign(o *object) bool {
+	collection := sharedCollection[o.kind()]
+	return collection != "" && slices.ContainsFunc(o.keys, func(key string) bool {
+		return strings.HasPrefix(key, collection+outsidePrefix) || slices.Contains(w.addedElsewhere[o.id], key)
+	})
 }
 
 // noteLettingGo marks the resources that a run has left for good, with a reason and saying so.
@@ -93,8 +102,7 @@ func (w *world) noteLettingGo(r *run) {
 		}
 		ownLifecycle := r.manifest.declares(o.id) && !r.manifest.syncs(o.id)
 		saidSo := len(resource.Notes)+len(resource.Warnings) > 0 && resource.Action != plan.Delete
-		holdsForeign := o.heldForeign && sharedCollection[o.kind()] != ""
-		if ownLifecycle || saidSo && (r.prune || r.deletes) && (holdsForeign || r.mayLetGo[o.id]) {
+		if ownLifecycle || saidSo && (r.prune || r.deletes) && r.mayLetGo[o.id] {
 			o.letGo = true
 		}
 	}
@@ -103,9 +111,9 @@ func (w *world) noteLettingGo(r *run) {
 // checkOurs checks that a resource which a run gives up is its manager's, and nobody else's concern.
 // For a stand-in, the role is the pool that it stands in for.
 func (w *world) checkOurs(op *operation, role string) {
-	r := op.run
+	r, o := op.run, w.objects[op.target]
 	if r.elsewhere() || !w.owns(r.manager, role) && !w.owns(r.manager, op.target) {
-		w.violate(notOurs, "%s deleted %s, which %s created", r, op.target, w.objects[op.target].creator)
+		w.violate(notOurs, "%s deleted %s, which %s created", r, op.target, o.creator)
 		return
 	}
 	for _, m := range w.team {

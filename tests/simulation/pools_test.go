@@ -33,7 +33,7 @@ func (w *world) checkPoolDeletion(op *operation, o *object) {
 	nodes := w.nodesOwed(op, o)
 	switch renamed := r.manifest.renamedTo(o.role); {
 	case r.wants(o.role):
-		w.checkConsent(op, r.replace)
+		w.checkConsent(op, r.replace || r.prune && o.isStandIn())
 		w.checkHeirs(op, o, o.role, nodes)
 		w.carryEntries(op, o.id)
 	case renamed != "" && !r.deletes:

@@ -123,6 +123,7 @@ func (r *run) execute() {
 	w.locked(r.announce)
 	err := r.planAndApply(ctx)
 	w.locked(func() {
+		w.noteDepartures()
 		r.ended = time.Now()
 		if !r.killed {
 			w.log("%s ends%s", r, outcome{r.plan, err})
@@ -270,7 +271,6 @@ func (w *world) resourceDone(r *run, id string) {
 }
 
 func (w *world) runEnded(r *run) {
-	w.noteDepartures()
 	w.noteLettingGo(r)
 	w.forgetUnrestorable(r)
 	if r.succeeded() && !r.deletes {

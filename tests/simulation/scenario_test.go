@@ -14,9 +14,6 @@ import (
 	"github.com/gkeup/gkeup/tests/harness/bucket"
 )
 
-// renamesExist says whether manifests may hold renamedFrom.
-const renamesExist = false
-
 // A feature is something that a seed may switch on. With few at a time,
 // most seeds are small and their runs meet at the same resources.
 type feature string
@@ -102,10 +99,8 @@ func newScenario(seed int) scenario {
 	if random.chance(3) {
 		s.managers, s.turns, subjectCount = 3+random.IntN(2), 4+random.IntN(4), 1+random.IntN(5)
 	}
-	for len(s.subjects) < subjectCount {
-		if f := pick(random, subjects...); renamesExist || f != renames {
-			s.subjects = append(s.subjects, f)
-		}
+	for range subjectCount {
+		s.subjects = append(s.subjects, pick(random, subjects...))
 	}
 	if s.managers == 1 && (s.has(nats) || s.has(ownNetwork)) && random.chance(60) {
 		s.managers = 2
@@ -185,6 +180,8 @@ type world struct {
 	// vacancies holds the last deletion of each pool.
 	vacancies      map[string]*vacancy
 	lastNATRemoval time.Time
+	// addedElsewhere holds, by resource, the entries that runs with other stores have put there.
+	addedElsewhere map[string][]string
 }
 
 // A manager is one manifest for one cluster, as it changes over time.
@@ -215,7 +212,7 @@ func play(t *testing.T, s scenario) *history {
 		w := &world{
 			scenario: s, history: h, t: t, sandbox: cloud,
 			objects: map[string]*object{}, operations: map[string]*operation{},
-			owners: map[string][]*manager{}, vacancies: map[string]*vacancy{},
+			owners: map[string][]*manager{}, vacancies: map[string]*vacancy{}, addedElsewhere: map[string][]string{},
 		}
 		w.store = &bucket.Bucket{Changed: w.stored}
 		w.log("%v %v, operations take %v", s.subjects, s.circumstances, s.operationTime)

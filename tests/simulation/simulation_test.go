@@ -35,10 +35,7 @@ func TestMain(m *testing.M) {
 // scenario but not gkeup's own jitter, so a failure may take several tries to repeat.
 // GKEUP_FEATURES names features to switch on in every seed, with spaces between them.
 func TestSimulation(t *testing.T) {
-	if os.Getenv("GKEUP_SEEDS") == "" {
-		t.Skip("set GKEUP_SEEDS to the number of seeds to play")
-	}
-	first, count := setting(t, "GKEUP_FIRST_SEED", 1), setting(t, "GKEUP_SEEDS", 1)
+	first, count := setting(t, "GKEUP_FIRST_SEED", 1), setting(t, "GKEUP_SEEDS", 400)
 	var features []feature
 	for name := range strings.FieldsSeq(os.Getenv("GKEUP_FEATURES")) {
 		features = append(features, feature(name))
