@@ -1,0 +1,97 @@
+package destroy_test
+
+import (
+	"net/http"
+	"testing"
+)
+
+func TestAPoolThatSomeoneElseCreatedFirstIsNotPruned(t *testing.T) {
+	c := start(t)
+	c.Apply(manifest(web))
+	c.BeforeWrite("/nodePools", func() {
+		c.Do(http.MethodPost, pools, `{"nodePool": {"name": "batch", "initialNodeCount": 1, "config": {"machineType": "e2-small"}}}`)
+	})
+	ours := func(name string) string {
+		return manifest("nodePools: [{name: web}, {name: " + name + ", config: {machineType: e2-standard-8}}]")
+	}
+	c.Update(ours("batch"), yes).Want(3, "e2-small")
+	theirs := c.pool("batch")
+
+	c.Apply(ours("our-batch"), prune)
+	c.wantPools("batch", "our-batch", "web")
+	same(t, "their pool", c.pool("batch"), theirs)
+	c.wantEmptyPlan(ours("our-batch"), prune)
+}
+
+func TestAPlanSaysWhatItAdopts(t *testing.T) {
+	c := start(t)
+	c.Do(http.MethodPost, clusters, `{"cluster": {"name": "prod", "nodePools": [{"name": "web", "initialNodeCount": 1}]}}`)
+	c.Do(http.MethodPost, regional+"/addresses", `{"name": "front"}`)
+	ours := manifest("nodePools: [{name: web}, {name: batch}]", "addresses: [{name: front}]", "networks: [{name: default, lifecycle: ExistsAndValidates}]")
+	c.Update(ours).Want(0, "adopts")
+	for name, want := range map[string]bool{"prod": true, "web": true, "front": true, "batch": false, "default": false} {
+		same(t, "whether the plan adopts "+name, c.planned(name, ours).Adopts, want)
+	}
+	c.Apply(ours)
+	c.Update(ours).Want(0, "No changes").Without("adopts")
+}
+
+func TestTheLastClusterOfASharedNetworkDeletesIt(t *testing.T) {
+	c := start(t)
+	const network, subnetwork = global + "/networks/shared", regional + "/subnetworks/shared"
+	on := func(name string) string {
+		return manifestOf(name, web, "cluster: {network: shared, subnetwork: shared}",
+			"networks: [{name: shared, autoCreateSubnetworks: false}]",
+			"subnetworks: [{name: shared, network: shared, ipCidrRange: 10.0.0.0/20}]")
+	}
+	for _, name := range []string{"creator", "second", "last"} {
+		c.Apply(on(name))
+	}
+	for _, name := range []string{"creator", "second"} {
+		c.delete(on(name))
+		c.wantThere(network, subnetwork)
+		c.wantEmptyPlan(on("last"))
+	}
+	c.delete(on("last"))
+	c.wantGone(subnetwork, network)
+	c.Run("get", "clusters").Want(0, "no clusters")
+}
+
+func TestANetworkThatNoManagerCreatedOutlastsItsClusters(t *testing.T) {
+	c := start(t)
+	c.Do(http.MethodPost, global+"/networks", `{"name": "shared", "autoCreateSubnetworks": true}`)
+	on := func(name string) string {
+		return manifestOf(name, web, "cluster: {network: shared}", "networks: [{name: shared}]")
+	}
+	c.Apply(on("first"))
+	c.Apply(on("last"))
+	c.delete(on("first"))
+	c.delete(on("last"))
+	c.wantThere(global + "/networks/shared")
+}
+
+func TestAnAccountWhoseCreationWasKilledIsStillDeleted(t *testing.T) {
+	t.Parallel()
+	for name, rerun := range map[string]bool{"at once": false, "after a rerun": true} {
+		t.Run(name, func(t *testing.T) {
+			c := start(t)
+			ours := manifest(webAsAccount, nodesAccount)
+			c.kill(c.updating(ours), true, posts(project+"/serviceAccounts"))
+			if rerun {
+				c.Apply(ours)
+			}
+			c.delete(ours)
+			same(t, "whether the account stays", c.hasAccount("prod-nodes"), false)
+		})
+	}
+}
+
+func TestAnAccountThatSomeoneElseCreatedAfterOurKillStays(t *testing.T) {
+	c := start(t)
+	ours := manifest(webAsAccount, nodesAccount)
+	c.kill(c.updating(ours), false, posts(project+"/serviceAccounts"))
+	c.Do(http.MethodPost, project+"/serviceAccounts", `{"accountId": "prod-nodes"}`)
+	c.Apply(ours)
+	c.delete(ours)
+	same(t, "whether the account stays", c.hasAccount("prod-nodes"), true)
+}

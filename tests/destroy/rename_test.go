@@ -1,0 +1,73 @@
+package destroy_test
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/gkeup/gkeup/tests/harness"
+)
+
+const autoscaled = "autoscaling: {enabled: true, minNodeCount: 1, maxNodeCount: 20}"
+
+var (
+	blue    = manifest("nodePools: [{name: blue, " + autoscaled + "}]")
+	renamed = manifest("nodePools: [{name: green, renamedFrom: blue, " + autoscaled + "}]")
+)
+
+func TestARenamedPoolKeepsItsSizeEntriesAndTraffic(t *testing.T) {
+	c := start(t)
+	c.Apply(blue)
+	c.putToUse("blue", 12)
+	c.Requests()
+	c.Update(renamed).Want(0, "36 nodes")
+	c.Update(renamed, yes, prune).Want(1, replace)
+	c.wantNoWrites()
+
+	c.Intercept(c.watchDeletions(12))
+	c.Apply(renamed, replace)
+	c.wantOnlyPool("green", 12)
+}
+
+func TestARenameIsFinishedAfterAKillAtAnyWrite(t *testing.T) {
+	atEveryWrite(t, func(c cloud, kill func(*harness.Process)) {
+		c.Update(blue, yes).Want(0)
+		c.putToUse("blue", 12)
+		c.Intercept(c.watchDeletions(12))
+		kill(c.updating(renamed, replace))
+		c.Apply(renamed, replace)
+		c.wantOnlyPool("green", 12)
+	})
+}
+
+func TestTheOldPoolStaysUntilTheRenamedOneIsHealthy(t *testing.T) {
+	c := start(t)
+	c.Apply(blue)
+	c.putToUse("blue", 12)
+	c.Intercept(c.watchDeletions(12))
+	c.Do(http.MethodPost, "/sandbox"+project+":stockout", "{}")
+	c.Update(renamed, yes, replace, prune).Want(1, "GCE_STOCKOUT")
+	same(t, "whether the old pool serves", c.serves(c.pool("blue"), 12), true)
+	c.Apply(renamed, replace)
+	c.wantOnlyPool("green", 12)
+}
+
+func TestAFinishedRenameLeavesANewPoolOfTheOldNameAlone(t *testing.T) {
+	c := start(t)
+	c.Apply(blue)
+	c.Apply(renamed, replace)
+	c.Do(http.MethodPost, pools, `{"nodePool": {"name": "blue", "initialNodeCount": 5}}`)
+	c.Requests()
+	c.Apply(renamed, replace, prune)
+	c.wantNoWrites()
+	c.wantPools("blue", "green")
+}
+
+func TestSomeoneElsesPoolCannotBeRenamed(t *testing.T) {
+	c := start(t)
+	c.Apply(manifest(web))
+	c.Apply(around("other", "nodePools: [{name: blue}]"))
+	c.Requests()
+	c.Update(manifest("nodePools: [{name: web}, {name: green, renamedFrom: blue}]"), yes, replace, prune).Want(1, "blue").Without("unknown key")
+	c.wantNoWrites()
+	c.wantEmptyPlan(manifest(web), prune)
+}
