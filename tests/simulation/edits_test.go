@@ -25,11 +25,17 @@ type editor struct {
 
 func (w *world) firstManifest(m *manager) *manifest {
 	e := editor{w, &manifest{manager: m, resources: map[string]tree.Tree{}}}
-	e.resources[m.cluster] = tree.Tree{"lifecycle": "ExistsAndValidates"}
-	if e.leads(m.cluster) || w.random.chance(40) {
+	switch {
+	case w.ignoresClusters():
+		e.resources[m.cluster] = tree.Tree{"lifecycle": "Ignore"}
+	case e.leads(m.cluster) || w.random.chance(40):
 		e.resources[m.cluster] = w.clusterSettings()
+	default:
+		e.resources[m.cluster] = tree.Tree{"lifecycle": "ExistsAndValidates"}
 	}
-	e.addPool(e.poolName())
+	if !w.ignoresClusters() {
+		e.addPool(e.poolName())
+	}
 	if w.has(ownNetwork) && (m.number == 0 || w.random.chance(85)) {
 		e.toggleNetwork()
 	}

@@ -52,9 +52,8 @@ func (w *world) buildSurroundings() {
 
 // anyObject returns one of the resources that the seed is about, or nil.
 func (w *world) anyObject() *object {
-	aboutPools := w.has(poolChanges) || w.has(replacements) || w.has(renames) || w.has(protection)
 	objects := w.all(func(o *object) bool {
-		return o.creator != nil && (!inCluster(o.id) || o.kind() == nodePools && aboutPools || w.has(ownNetwork) || w.has(balancers))
+		return o.creator != nil && (!inCluster(o.id) || o.kind() == nodePools && w.aboutPools() || w.has(ownNetwork) || w.has(balancers))
 	})
 	if len(objects) == 0 {
 		return nil

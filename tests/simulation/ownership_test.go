@@ -76,7 +76,7 @@ func (w *world) noteDeparture(r *run, id string) {
 		case m.record.holds(id):
 			w.addOwner(m, id)
 			inherited = true
-		case m.record.claims(id):
+		case m.record.claims(id), m.record.reliesOn(id):
 			reliedOn = true
 		}
 	}

@@ -36,6 +36,15 @@ func (r *record) claims(id string) bool {
 	return declared && (!r.tearingDown || r.holds(id))
 }
 
+// reliesOn reports whether the stored spec has a resource with a lifecycle other than Sync.
+func (r *record) reliesOn(id string) bool {
+	if r == nil {
+		return false
+	}
+	d, declared := r.declared[id]
+	return declared && !d.sync
+}
+
 func (r *record) holds(id string) bool {
 	if r == nil {
 		return false

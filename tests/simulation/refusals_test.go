@@ -86,7 +86,7 @@ func (w *world) clusterUnusable(r *run) bool {
 	if cluster := w.objects[id]; cluster != nil {
 		return cluster.status == "ERROR"
 	}
-	return !r.manifest.syncs(id) || len(r.manifest.ids(nodePools)) == 0
+	return !w.ignoresClusters() && (!r.manifest.syncs(id) || len(r.manifest.ids(nodePools)) == 0)
 }
 
 // lacksPrerequisite reports whether a resource, or one that it refers to, is missing and not the run's to create.
@@ -102,7 +102,11 @@ func (w *world) protectionObjects(r *run) bool {
 	if !w.mayBeProtected(cluster) {
 		return false
 	}
-	keepsPool := slices.ContainsFunc(w.poolsOf(cluster), func(o *object) bool { return !r.planned[o.role].Leftover || !w.owns(r.manager, o.role) })
+	// A pool that is broken, or a stand-in whose deletion has been prepared, is not one to be left with.
+	keepsPool := slices.ContainsFunc(w.poolsOf(cluster), func(o *object) bool {
+		retiring := o.isStandIn() && o.respectsBudgets
+		return o.healthy() && !retiring && r.planned[o.role].Action != plan.Delete
+	})
 	return r.deletes || len(r.manifest.ids(nodePools)) == 0 && !keepsPool
 }
 

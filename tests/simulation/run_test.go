@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -271,6 +272,10 @@ func (w *world) resourceDone(r *run, id string) {
 }
 
 func (w *world) runEnded(r *run) {
+	// The executor turns a panic into a resource's error, where a staged fault would hide it.
+	if slices.ContainsFunc(r.refused(), func(p *plan.Resource) bool { return strings.Contains(p.Error, "panic") }) {
+		w.violate(runBroke, "%s panicked", r)
+	}
 	w.noteLettingGo(r)
 	w.forgetUnrestorable(r)
 	if r.succeeded() && !r.deletes {
@@ -297,7 +302,7 @@ func (o outcome) String() string {
 	}
 	for _, r := range c.Resources {
 		if problem := problemOf(r); problem != "" || len(r.Warnings) > 0 {
-			text += fmt.Sprintf("\n          %s: %s%s", r.ID, problem, strings.Join(r.Warnings, "; "))
+			text += fmt.Sprintf("\n          %s: %s", r.ID, cmp.Or(problem, strings.Join(r.Warnings, "; ")))
 		}
 	}
 	return text

@@ -42,6 +42,8 @@ const (
 	otherStore feature = "other-store"
 	coldStart  feature = "cold-start"
 	twoZones   feature = "two-zones"
+	// noClusters has the manifests ignore their clusters, which cost more than all else. It needs subjects outside them.
+	noClusters feature = "no-clusters"
 )
 
 // What goes wrong.
@@ -67,7 +69,7 @@ var circumstances = []struct {
 	percent int
 }{
 	{sharing, 60}, {lifecycles, 15}, {reverts, 35}, {teardowns, 30}, {savedPlans, 25}, {overlaps, 35},
-	{otherStore, 15}, {coldStart, 20}, {twoZones, 10},
+	{otherStore, 15}, {coldStart, 20}, {twoZones, 10}, {noClusters, 45},
 	{kills, 55}, {flaky, 25}, {throttling, 25}, {forbiddenList, 12}, {stockouts, 20}, {failures, 15},
 	{ignoredField, 8}, {outsideEdits, 50}, {outsideUsers, 30}, {autoscaler, 30}, {takenNames, 20},
 }
@@ -135,6 +137,14 @@ func (s scenario) with(features ...feature) scenario {
 
 func (s *scenario) has(f feature) bool {
 	return slices.Contains(s.subjects, f) || slices.Contains(s.circumstances, f)
+}
+
+func (s *scenario) aboutPools() bool {
+	return s.has(poolChanges) || s.has(replacements) || s.has(renames) || s.has(protection)
+}
+
+func (s *scenario) ignoresClusters() bool {
+	return s.has(noClusters) && !s.aboutPools() && !s.has(balancers)
 }
 
 // sometimes reports whether a feature is on, and strikes this time.

@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 	}
 	// A seed leaves only garbage, so memory is cheaper than frequent collections.
 	debug.SetGCPercent(-1)
-	debug.SetMemoryLimit(400 << 20)
+	debug.SetMemoryLimit(300 << 20)
 	os.Exit(m.Run())
 }
 
