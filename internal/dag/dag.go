@@ -189,3 +189,16 @@ func (r *run) skipAfter(failed int) {
 		}
 	}
 }
+
+// Each runs work for 0 to n-1, at most limit at once, and returns the error of each.
+func Each(ctx context.Context, n, limit int, work func(ctx context.Context, i int) error) []error {
+	nodes, errs := make([]Node, n), make([]error, n)
+	for i := range nodes {
+		nodes[i].Run = func(ctx context.Context) error { return work(ctx, i) }
+	}
+	results, _ := Run(ctx, nodes, limit) // Nodes without edges make no bad graph.
+	for i, result := range results {
+		errs[i] = result.Err
+	}
+	return errs
+}

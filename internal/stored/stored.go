@@ -2,6 +2,10 @@
 package stored
 
 import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -19,4 +23,13 @@ func Document(source, cluster string, labels map[string]string, spec tree.Tree) 
 		tree.Set(metadata, value, "labels", key)
 	}
 	return manifest.FromTree(source, tree.Tree{"apiVersion": manifest.APIVersion, "kind": "Cluster", "metadata": metadata, "spec": spec})
+}
+
+// Digest identifies a spec, or the lack of one.
+func Digest(spec tree.Tree) string {
+	if spec == nil {
+		return ""
+	}
+	text, _ := json.Marshal(spec) // A tree holds nothing but JSON.
+	return fmt.Sprintf("%x", sha256.Sum256(text))
 }

@@ -30,6 +30,8 @@ type Cluster struct {
 	Applied bool `json:"applied,omitempty"`
 	// Error is a failure or a refusal that belongs to no one resource.
 	Error string `json:"error,omitempty"`
+	// Cause is the error whose text is in Error, for errors.Is and errors.As. It is not saved.
+	Cause error `json:"-"`
 	// Conflict is a conflict that belongs to no one resource.
 	Conflict string `json:"conflict,omitempty"`
 	// Source is what an apply needs besides the resources. Reports leave it out.
@@ -124,7 +126,9 @@ type Resource struct {
 	Unhealthy string     `json:"unhealthy,omitempty"`
 	Conflicts []Conflict `json:"conflicts,omitempty"`
 	// Error is why the resource could not be planned or applied.
-	Error  string `json:"error,omitempty"`
+	Error string `json:"error,omitempty"`
+	// Cause is the error behind Error, for errors.Is and errors.As. It is not saved.
+	Cause  error  `json:"-"`
 	Result Result `json:"result,omitempty"`
 
 	// Released lists the claims that end with this plan, each with its

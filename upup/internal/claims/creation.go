@@ -91,8 +91,8 @@ func createdUnder(ctx context.Context, cloud *cloudapi.API, id string, held *sta
 }
 
 // ConfirmCreations notes in a status what the cloud showed of unconfirmed creations when Record was called.
-func (b *Book) ConfirmCreations(status *state.Status) {
-	for _, p := range b.proven {
+func (v *Records) ConfirmCreations(status *state.Status) {
+	for _, p := range v.proven {
 		if held := status.Resources[p.id]; held != nil && held.RequestPrefix == p.prefix {
 			created(held, p.serverID)
 		}

@@ -21,6 +21,9 @@ const (
 	writeTimeout = 30 * time.Second
 )
 
+// DeleteOperation is the type of a teardown in the record.
+const DeleteOperation = "Delete"
+
 // Journal keeps a record up to date during a run. The first write, which holds
 // the claims, is waited for. Most of what follows only confirms and releases, so
 // it is safe to lose, and is written in batches beside the run.

@@ -11,7 +11,7 @@ import (
 
 // PassOn gives what a manager created, the resource and its entries, to managers who still declare
 // them, so that the last one to let go removes them. The manager's own record is not changed.
-func (b *Book) PassOn(ctx context.Context, updater state.Updater, id string, held *state.Resource) error {
+func (v *Records) PassOn(ctx context.Context, updater state.Updater, id string, held *state.Resource) error {
 	// A pool is the own of everyone who has applied it, and its entries are never marked as found in place.
 	if cloudapi.InCluster(held.Kind) {
 		return nil
@@ -27,11 +27,11 @@ func (b *Book) PassOn(ctx context.Context, updater state.Updater, id string, hel
 		return nil
 	}
 	// A manager of this run that lets go too may inherit. It passes on in its own turn.
-	records, err := b.shelf.stored()
+	records, err := v.cache.stored()
 	if err != nil {
 		return fmt.Errorf("reading the other managers' claims: %w", err)
 	}
-	holders, err := b.holders(records, id)
+	holders, err := v.holders(records, id)
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func (b *Book) PassOn(ctx context.Context, updater state.Updater, id string, hel
 			return nil
 		})
 		if err != nil {
-			return fmt.Errorf("passing it on to manager %s: %w", holder.Who(b.key), err)
+			return fmt.Errorf("passing it on to manager %s: %w", holder.Who(v.key), err)
 		}
 		if heir != nil {
 			taken = true

@@ -24,9 +24,9 @@ type Dropped struct {
 }
 
 // Drop judges this manager's claims on a resource that are not among the wanted settings.
-func (b *Book) Drop(kind, id string, want, live tree.Tree) (Dropped, error) {
+func (v *Records) Drop(kind, id string, want, live tree.Tree) (Dropped, error) {
 	dropped := Dropped{Stays: map[string]string{}}
-	held, err := b.Held(id)
+	held, err := v.Held(id)
 	if held == nil {
 		return dropped, err
 	}
@@ -55,7 +55,7 @@ func (b *Book) Drop(kind, id string, want, live tree.Tree) (Dropped, error) {
 			dropped.Stays[path] = path + " left the manifest but stays: its value is no longer the one that this manager set"
 			continue
 		}
-		who, err := b.Claimant(kind, id, path)
+		who, err := v.Claimant(kind, id, path)
 		switch {
 		case err != nil:
 			return dropped, err
@@ -86,21 +86,21 @@ func staysNote(kind, path string, live tree.Tree) string {
 }
 
 // Withheld returns, by path, why the removal of a dropped entry may no longer go ahead.
-func (b *Book) Withheld(kind, id string, changes []plan.Change) (stays map[string]string, err error) {
+func (v *Records) Withheld(kind, id string, changes []plan.Change) (stays map[string]string, err error) {
 	stays = map[string]string{}
 	for _, change := range changes {
 		if !change.Dropped {
 			continue
 		}
-		held, err := b.Held(id)
+		held, err := v.Held(id)
 		if err != nil {
 			return nil, err
 		}
-		later, err := b.Redeclared(id)
+		later, err := v.Redeclared(id)
 		if err != nil {
 			return nil, err
 		}
-		who, err := b.Claimant(kind, id, change.Path)
+		who, err := v.Claimant(kind, id, change.Path)
 		switch {
 		case err != nil:
 			return nil, err
@@ -120,23 +120,23 @@ func sharedNote(path, who string) string {
 }
 
 // Claimant names another manager that claims a path, whatever the value, or returns "".
-func (b *Book) Claimant(kind, id, path string) (string, error) {
-	holders, err := b.Others(kind, id)
+func (v *Records) Claimant(kind, id, path string) (string, error) {
+	holders, err := v.Others(kind, id)
 	for _, holder := range holders {
 		if _, ok := holder.Claims[path]; ok {
-			return holder.Who(b.key), nil
+			return holder.Who(v.key), nil
 		}
 	}
 	return "", err
 }
 
 // Declarer names another manager that declares a resource, or returns "".
-func (b *Book) Declarer(kind, id string) (string, error) {
-	holders, err := b.Others(kind, id)
+func (v *Records) Declarer(kind, id string) (string, error) {
+	holders, err := v.Others(kind, id)
 	if len(holders) == 0 {
 		return "", err
 	}
-	return holders[0].Who(b.key), nil
+	return holders[0].Who(v.key), nil
 }
 
 // Contestable reports whether any record can bear on the changes. A new entry takes nothing from anyone.
@@ -147,11 +147,11 @@ func Contestable(kind string, live tree.Tree, changes []plan.Change) bool {
 }
 
 // Conflicts returns the changes that would take away a live value which another manager claims.
-func (b *Book) Conflicts(kind, id string, live tree.Tree, changes []plan.Change) ([]plan.Conflict, error) {
+func (v *Records) Conflicts(kind, id string, live tree.Tree, changes []plan.Change) ([]plan.Conflict, error) {
 	if !Contestable(kind, live, changes) {
 		return nil, nil
 	}
-	holders, err := b.Others(kind, id)
+	holders, err := v.Others(kind, id)
 	if len(holders) == 0 {
 		return nil, err
 	}
@@ -163,7 +163,7 @@ func (b *Book) Conflicts(kind, id string, live tree.Tree, changes []plan.Change)
 			claim := holder.Claims[change.Path]
 			if !change.Dropped && covers(kind, change.Path, claim, now) && !covers(kind, change.Path, claim, diff.Get(kind, after, change.Path)) {
 				conflicts = append(conflicts, plan.Conflict{
-					Path: change.Path, Saw: change.Before, Found: now, Wanted: change.After, Manager: holder.Who(b.key),
+					Path: change.Path, Saw: change.Before, Found: now, Wanted: change.After, Manager: holder.Who(v.key),
 				})
 				break
 			}

@@ -46,6 +46,14 @@ func (a *API) Get(ctx context.Context, kind, id string) (tree.Tree, error) {
 	})
 }
 
+// IDOfCluster returns a function that reads the server's id of a cluster, which is "" if there is none.
+func (a *API) IDOfCluster(id string) func(context.Context) (string, error) {
+	return func(ctx context.Context) (string, error) {
+		live, err := a.Get(ctx, schema.Cluster, id)
+		return ServerID(live), err
+	}
+}
+
 // GetAll is Get for several resources at once.
 func (a *API) GetAll(ctx context.Context, refs ...Ref) ([]tree.Tree, error) {
 	found := make([]tree.Tree, len(refs))

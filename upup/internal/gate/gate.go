@@ -28,7 +28,7 @@ type Gate struct {
 	// API must not be a snapshot.
 	API *cloudapi.API
 	// Records returns a view of the records as they are now. It is nil for a run without a store.
-	Records func(context.Context) *claims.Book
+	Records func(context.Context) *claims.Records
 	// ClusterID is empty under kops's executor, which knows of no manifest.
 	ClusterID string
 	// Teardown is set if the run deletes the cluster.
@@ -94,7 +94,7 @@ type Verdict struct {
 	// Busy, if set, is the ID of a cluster or pool whose operation has to end before there is an answer.
 	Busy string
 	// Records is the view that the verdict rests on.
-	Records *claims.Book
+	Records *claims.Records
 
 	started time.Time
 }
@@ -159,19 +159,19 @@ func (g *Gate) Check(ctx context.Context, r Removal) (Verdict, error) {
 }
 
 // readSurroundings reads, all at once, the facts that are not in the resource itself.
-func (g *Gate) readSurroundings(ctx context.Context, book *claims.Book, r Removal) (*facts, error) {
+func (g *Gate) readSurroundings(ctx context.Context, records *claims.Records, r Removal) (*facts, error) {
 	f := &facts{}
 	var reads errgroup.Group
 	reads.Go(func() (err error) {
-		if f.kept, err = keptByRecords(ctx, book, r); err != nil || !safeguard.On(ctx, safeguard.Claims) {
+		if f.kept, err = keptByRecords(ctx, records, r); err != nil || !safeguard.On(ctx, safeguard.Claims) {
 			return err
 		}
-		f.keptEntries, err = book.Withheld(r.Kind, r.ID, r.Changes)
+		f.keptEntries, err = records.Withheld(r.Kind, r.ID, r.Changes)
 		return err
 	})
 	if g.needsProtectors(r) {
 		reads.Go(func() (err error) {
-			f.protectors, err = book.Protectors()
+			f.protectors, err = records.Protectors()
 			return err
 		})
 	}

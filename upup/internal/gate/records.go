@@ -19,7 +19,7 @@ import (
 
 // keptByRecords says why the records call off the removal of something that left the manifest, or returns "".
 // The id in Shown stands for the live one, which checkIdentity holds against it.
-func keptByRecords(ctx context.Context, book *claims.Book, r Removal) (string, error) {
+func keptByRecords(ctx context.Context, records *claims.Records, r Removal) (string, error) {
 	// A declared resource is its manager's to change, and a cluster goes by name.
 	if r.Reason == Superseded || r.Reason == Edited || r.Kind == schema.Cluster {
 		return "", nil
@@ -29,14 +29,14 @@ func keptByRecords(ctx context.Context, book *claims.Book, r Removal) (string, e
 		if r.Changes != nil {
 			wantedBy = Relier
 		}
-		if who, err := wantedBy(book, r.Kind, r.RecordID); who != "" || err != nil {
+		if who, err := wantedBy(records, r.Kind, r.RecordID); who != "" || err != nil {
 			return DeclaredBy(who), err
 		}
 	}
 	if r.Changes != nil || !safeguard.On(ctx, safeguard.Ownership) {
 		return "", nil
 	}
-	held, err := book.HeldWithDeparting(r.RecordID)
+	held, err := records.HeldWithDeparting(r.RecordID)
 	if held == nil {
 		return "this manager's record no longer holds it", err
 	}
@@ -44,30 +44,30 @@ func keptByRecords(ctx context.Context, book *claims.Book, r Removal) (string, e
 }
 
 // Declarer names a manager who still declares a resource, with any lifecycle, or returns "".
-func Declarer(book *claims.Book, kind, id string) (string, error) {
-	who, err := book.Declarer(kind, id)
+func Declarer(records *claims.Records, kind, id string) (string, error) {
+	who, err := records.Declarer(kind, id)
 	if err != nil {
 		return "", err
 	}
-	relier, err := Relier(book, kind, id)
+	relier, err := Relier(records, kind, id)
 	if who = cmp.Or(who, relier); who != "" || err != nil {
 		return who, err
 	}
-	if later, err := book.Redeclared(id); later == nil {
+	if later, err := records.Redeclared(id); later == nil {
 		return "", err
 	}
-	return book.Manager() + ", in a later spec,", nil
+	return records.Manager() + ", in a later spec,", nil
 }
 
 // Relier names a manager who declares a resource without claiming its entries, and so may need any of them.
-func Relier(book *claims.Book, kind, id string) (string, error) {
+func Relier(records *claims.Records, kind, id string) (string, error) {
 	switch {
 	case kind == schema.TargetPoolMembers:
 		return "", nil // Those are this cluster's own nodes.
 	case cloudapi.Attachment(kind):
 		id = cloudapi.Owner(kind, id)
 	}
-	return book.Relier(id)
+	return records.Relier(id)
 }
 
 // DeclaredBy is the reason to keep a resource that a manager declares.

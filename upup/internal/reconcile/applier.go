@@ -52,8 +52,8 @@ type Shared struct {
 	begun sync.Map
 }
 
-// Terms is what a run allows its tasks and learns from them.
-type Terms struct {
+// Environment is what a run allows its tasks and learns from them.
+type Environment struct {
 	Client     *gcp.Client
 	Shared     *Shared
 	OnConflict plan.OnConflict
@@ -66,7 +66,9 @@ type Terms struct {
 	Account *gate.Removal
 
 	// Emit may be nil. The rest is unset for a run without a store.
-	Emit   func(plan.Event)
+	Emit func(plan.Event)
+	// PlanOf returns the plan of another resource of the cluster, or nil.
+	PlanOf func(id string) *plan.Resource
 	Leases lease.Store
 	// Created is called when the run's own operation has made a resource.
 	Created func(ctx context.Context, id, serverID string) error
@@ -79,36 +81,45 @@ type Terms struct {
 // Applier carries out the plan of one resource.
 type Applier struct {
 	planned *plan.Resource
-	terms   Terms
+	env     Environment
 }
 
 // NewApplier returns an applier. If planned is nil, the task must plan for itself and call With.
-func NewApplier(planned *plan.Resource, terms Terms) *Applier {
-	return &Applier{planned: planned, terms: terms}
+func NewApplier(planned *plan.Resource, env Environment) *Applier {
+	return &Applier{planned: planned, env: env}
 }
 
 // Planned returns the plan that is being applied, or nil.
 func (a *Applier) Planned() *plan.Resource { return a.planned }
 
-// With returns an applier, on the same terms, for a plan that was made just now. It checks consent.
+// With returns an applier, in the same environment, for a plan that was made just now. It checks consent.
 func (a *Applier) With(planned *plan.Resource) (*Applier, error) {
-	return NewApplier(planned, a.terms), Admit(planned, a.terms.Allow)
+	return NewApplier(planned, a.env), Admit(planned, a.env.Allow)
 }
 
 // Records returns a view of the records as they are now, or nil for a run without a store.
-func (a *Applier) Records(ctx context.Context) *claims.Book {
-	if a.terms.Gate.Records == nil {
+func (a *Applier) Records(ctx context.Context) *claims.Records {
+	if a.env.Gate.Records == nil {
 		return nil
 	}
-	return a.terms.Gate.Records(ctx)
+	return a.env.Gate.Records(ctx)
+}
+
+// Plans reports whether the plan that is being applied has that action for another resource of the cluster.
+func (a *Applier) Plans(id string, action plan.Action) bool {
+	if a.env.PlanOf == nil {
+		return false
+	}
+	other := a.env.PlanOf(id)
+	return other != nil && other.Action == action
 }
 
 // RequestPrefix returns what the record has for recognising the resource's creation, or "".
-func (a *Applier) RequestPrefix() string { return a.terms.RequestPrefix }
+func (a *Applier) RequestPrefix() string { return a.env.RequestPrefix }
 
 // Remember stores a resource's last reading, which must come before its deletion. A pool's stand-in may be named by its groups.
 func (a *Applier) Remember(ctx context.Context, kind string, live tree.Tree, standIn []string) error {
-	if a.terms.Remember == nil || !safeguard.On(ctx, safeguard.RebuildData) {
+	if a.env.Remember == nil || !safeguard.On(ctx, safeguard.RebuildData) {
 		return nil
 	}
 	reading := diff.Settings(kind, live)
@@ -118,7 +129,7 @@ func (a *Applier) Remember(ctx context.Context, kind string, live tree.Tree, sta
 			reading[field] = live[field]
 		}
 	}
-	if err := a.terms.Remember(ctx, &state.Rebuild{Reading: reading, StandIn: standIn, Stored: time.Now().UTC()}); err != nil {
+	if err := a.env.Remember(ctx, &state.Rebuild{Reading: reading, StandIn: standIn, Stored: time.Now().UTC()}); err != nil {
 		return fmt.Errorf("it stays, since what it takes to create it again could not be stored: %w", err)
 	}
 	return nil
@@ -126,9 +137,9 @@ func (a *Applier) Remember(ctx context.Context, kind string, live tree.Tree, sta
 
 // Judge returns the job's changes that are still to be made to live, or a *conflict.Error.
 func (a *Applier) Judge(job Job, live tree.Tree) ([]plan.Change, error) {
-	return Trial{
+	return Recheck{
 		Subject: job.Subject, Observed: job.Observed, Changes: job.Changes,
-		OnConflict: a.terms.OnConflict, Staged: Staged(a.planned.Steps),
+		OnConflict: a.env.OnConflict, Staged: Staged(a.planned.Steps),
 	}.Judge(live)
 }
 
@@ -152,7 +163,7 @@ func (a *Applier) Await(ctx context.Context, id string, live tree.Tree, backoff 
 }
 
 func (a *Applier) emit(event plan.Event) {
-	if a.terms.Emit != nil {
-		a.terms.Emit(event)
+	if a.env.Emit != nil {
+		a.env.Emit(event)
 	}
 }

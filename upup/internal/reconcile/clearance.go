@@ -62,7 +62,7 @@ func deleting(kind, id string) write {
 
 // clear waits for all that a write needs and does not hold yet. If it reports a wait, earlier reads are too old.
 func (s *sender) clear(ctx context.Context, w write) (waited bool, err error) {
-	queues := &s.terms.Shared.queues
+	queues := &s.env.Shared.queues
 	waiting := func() { s.emit(plan.Event{Type: plan.Waiting, Message: "waiting for this run's other operations"}) }
 	if waited, err = s.operation.take(ctx, queues.operation(w.Call), waiting); err != nil {
 		return waited, err
@@ -79,7 +79,7 @@ func (s *sender) clear(ctx context.Context, w write) (waited bool, err error) {
 			requests++
 		}
 		var limited bool
-		if s.permit, limited, err = s.terms.Client.Permit(ctx, w.Call, requests); err != nil {
+		if s.permit, limited, err = s.env.Client.Permit(ctx, w.Call, requests); err != nil {
 			return waited, err
 		}
 		waited = waited || limited
@@ -139,11 +139,11 @@ func (c *clearance) release(ctx context.Context) {
 }
 
 func (a *Applier) leasing(ctx context.Context) bool {
-	return a.terms.Leases != nil && safeguard.On(ctx, safeguard.Lease)
+	return a.env.Leases != nil && safeguard.On(ctx, safeguard.Lease)
 }
 
 func (a *Applier) acquire(ctx context.Context, resource string) (*lease.Lease, error) {
-	return lease.Acquire(ctx, a.terms.Leases, resource, func() {
+	return lease.Acquire(ctx, a.env.Leases, resource, func() {
 		a.emit(plan.Event{Type: plan.Waiting, Message: "waiting for another run that is writing " + resource})
 	})
 }

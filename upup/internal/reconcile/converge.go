@@ -23,10 +23,10 @@ type convergence struct {
 	sender
 	// live is the latest read. Every request is built from it and carries its guard.
 	live tree.Tree
-	// fresh is set if nothing has been waited for since that read.
-	fresh bool
-	// vetted is set if nothing has been waited for since the changes were held against the records.
-	vetted bool
+	// readIsCurrent is set if nothing has been waited for since that read.
+	readIsCurrent bool
+	// claimsChecked is set if nothing has been waited for since the changes were held against the records.
+	claimsChecked bool
 	// verdict is the gate's answer to the entries that the changes remove.
 	verdict gate.Verdict
 	// attaching is set until the first read after an earlier run's operation.
@@ -47,7 +47,7 @@ func (a *Applier) Converge(ctx context.Context, job Job) (tree.Tree, error) {
 	c := &convergence{sender: sender{Applier: a, job: job}, live: job.Observed}
 	defer c.release(ctx)
 	// The pools of a cluster that someone else created first are theirs too.
-	if _, ours := a.terms.Shared.begun.Load(cloudapi.ClusterOf(job.ID)); job.Included && ours {
+	if _, ours := a.env.Shared.begun.Load(cloudapi.ClusterOf(job.ID)); job.Included && ours {
 		c.origin = presumed
 	}
 	if job.Included || a.planned.Pending != "" && job.ID == a.planned.ID && !job.Harmless {
@@ -89,11 +89,11 @@ func (c *convergence) step(ctx context.Context) error {
 		return err
 	}
 	if waited {
-		c.fresh, c.vetted = false, false
+		c.readIsCurrent, c.claimsChecked = false, false
 	}
 	// The records come first, so that nothing stands between the last read and a write that has no guard.
-	if !c.vetted || w.removes && c.verdict.Expired() {
-		if again, err := c.vet(ctx); again || err != nil {
+	if !c.claimsChecked || w.removes && c.verdict.Expired() {
+		if again, err := c.checkClaims(ctx); again || err != nil {
 			return err
 		}
 	}
@@ -105,7 +105,7 @@ func (c *convergence) step(ctx context.Context) error {
 			return err
 		}
 	// A guard may cover only part of a resource, which is not enough to fail on any change.
-	case c.live != nil && (request.Reread || c.terms.OnConflict == plan.Fail) && !c.fresh:
+	case c.live != nil && (request.Reread || c.env.OnConflict == plan.Fail) && !c.readIsCurrent:
 		return c.read(ctx)
 	}
 	if !c.leasesUsable() {
@@ -116,7 +116,7 @@ func (c *convergence) step(ctx context.Context) error {
 		c.accepted = func() { _ = c.created(ctx, "") }
 	}
 	op, err := c.send(ctx, request)
-	c.vetted = false
+	c.claimsChecked = false
 	switch {
 	case c.live == nil:
 		return c.afterCreate(ctx, request, op, err)
@@ -133,12 +133,12 @@ func (c *convergence) step(ctx context.Context) error {
 		}
 		return err
 	default:
-		if err := c.sitOut(ctx, request, err); err != nil {
+		if err := c.waitToRetry(ctx, request, err); err != nil {
 			return c.unlessOvertaken(ctx, request, err)
 		}
 		// The write may have landed while another run had the lease. Only a read under the lease tells whether it lasts.
 		if gcp.Classify(err) == gcp.Unknown && w.leases != nil {
-			c.fresh = false
+			c.readIsCurrent = false
 			return nil
 		}
 	}
@@ -172,7 +172,7 @@ func (c *convergence) next(ctx context.Context) (route.Request, error) {
 	request := requests[0]
 	// A resource that was made a moment ago has no workloads to disturb.
 	harmless := c.origin != foreign || c.job.Harmless
-	if consent := route.Needs(request.Step); consent != "" && !harmless && !slices.Contains(c.terms.Allow, consent) {
+	if consent := route.Needs(request.Step); consent != "" && !harmless && !slices.Contains(c.env.Allow, consent) {
 		return request, fmt.Errorf("refused: as the resource is now, %s; plan again and add --%s", describeStep(request.Step), consent)
 	}
 	return request, nil
@@ -195,16 +195,16 @@ func (c *convergence) read(ctx context.Context) error {
 		}
 	}
 	var remaining []plan.Change
-	halfMade := cloudapi.Status(c.job.Observed) == cloudapi.Provisioning && !c.terms.Saved
+	halfMade := cloudapi.Status(c.job.Observed) == cloudapi.Provisioning && !c.env.Saved
 	if live != nil && (c.job.Observed == nil && c.origin != foreign || halfMade) {
-		remaining, c.vetted = c.followUp(live), false
+		remaining, c.claimsChecked = c.followUp(live), false
 	} else {
 		remaining, err = c.judge(ctx, live)
 	}
 	if err != nil {
 		return err
 	}
-	c.job.Observed, c.job.Changes, c.live, c.fresh, c.last = live, remaining, live, true, nil
+	c.job.Observed, c.job.Changes, c.live, c.readIsCurrent, c.last = live, remaining, live, true, nil
 	return nil
 }
 

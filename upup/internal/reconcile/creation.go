@@ -47,7 +47,7 @@ func (c *convergence) afterCreate(ctx context.Context, request route.Request, op
 		}
 		return err
 	default:
-		if err := c.sitOut(ctx, request, err); err != nil {
+		if err := c.waitToRetry(ctx, request, err); err != nil {
 			return err
 		}
 		if strings.HasSuffix(c.lost.Method, ".insert") {
@@ -58,16 +58,16 @@ func (c *convergence) afterCreate(ctx context.Context, request route.Request, op
 		}
 	}
 	if c.origin != foreign {
-		c.terms.Shared.begun.Store(c.job.ID, true)
+		c.env.Shared.begun.Store(c.job.ID, true)
 	}
 	return c.read(ctx)
 }
 
 func (c *convergence) created(ctx context.Context, serverID string) error {
-	if c.terms.Created == nil {
+	if c.env.Created == nil {
 		return nil
 	}
-	return c.terms.Created(ctx, c.job.ID, serverID)
+	return c.env.Created(ctx, c.job.ID, serverID)
 }
 
 // attribute decides, by the first read after a creation, whether the resource is this run's doing.
@@ -81,8 +81,8 @@ func (c *convergence) attribute(ctx context.Context, live tree.Tree) error {
 		return nil
 	case c.origin == confirmed && job.Kind != schema.Cluster: // GKE's operations do not tell a cluster's id.
 		return nil
-	case job.Kind == schema.ServiceAccount && c.terms.RequestPrefix != "":
-		if c.origin = foreign; !claims.Signed(live, c.terms.RequestPrefix) {
+	case job.Kind == schema.ServiceAccount && c.env.RequestPrefix != "":
+		if c.origin = foreign; !claims.Signed(live, c.env.RequestPrefix) {
 			return nil
 		}
 		c.origin = confirmed

@@ -42,7 +42,7 @@ func (a *Applier) Delete(ctx context.Context, r gate.Removal, accepted func()) e
 		case class == gcp.InUse:
 			return fmt.Errorf("%w; gkeup deletes only what it created, so remove or detach that and run again", err)
 		}
-		if err := s.sitOut(ctx, w.Request, err); err != nil {
+		if err := s.waitToRetry(ctx, w.Request, err); err != nil {
 			return err
 		}
 	}
@@ -60,7 +60,7 @@ func (a *Applier) Allows(ctx context.Context, r gate.Removal) error {
 
 // ask puts a removal before the gate. If that cannot decide yet, ask waits and gives up the clearance.
 func (s *sender) ask(ctx context.Context, r gate.Removal) (v gate.Verdict, decided bool, err error) {
-	v, err = s.terms.Gate.Check(s.permitted(ctx), r)
+	v, err = s.env.Gate.Check(s.permitted(ctx), r)
 	switch {
 	case err != nil, v.Gone:
 		return v, true, err

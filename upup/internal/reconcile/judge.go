@@ -11,8 +11,8 @@ import (
 	"github.com/gkeup/gkeup/upup/internal/gate"
 )
 
-// Trial holds planned changes up against a newer read of their resource.
-type Trial struct {
+// Recheck holds planned changes up against a newer read of their resource.
+type Recheck struct {
 	Subject
 	// Observed is the read that the changes were planned on, or nil for a creation.
 	Observed   tree.Tree
@@ -24,7 +24,7 @@ type Trial struct {
 
 // Judge returns the changes that are still to be made to live. If someone else
 // has changed what they touch, the error is a *conflict.Error.
-func (t Trial) Judge(live tree.Tree) ([]plan.Change, error) {
+func (t Recheck) Judge(live tree.Tree) ([]plan.Change, error) {
 	switch {
 	case t.Observed == nil && live == nil:
 		return t.Changes, nil
@@ -55,7 +55,7 @@ func (t Trial) Judge(live tree.Tree) ([]plan.Change, error) {
 }
 
 // judgeCreation meets a resource that someone else made first. What it lacks can be added; what it has is theirs.
-func (t Trial) judgeCreation(live tree.Tree) ([]plan.Change, error) {
+func (t Recheck) judgeCreation(live tree.Tree) ([]plan.Change, error) {
 	changes, _ := diff.Compare(t.Kind, live, t.Settings, diff.Options{Exclusive: t.Exclusive})
 	var conflicts []plan.Conflict
 	for _, change := range changes {
@@ -67,7 +67,7 @@ func (t Trial) judgeCreation(live tree.Tree) ([]plan.Change, error) {
 }
 
 // untouched reports whether a value is as it was seen, or on its way to ours.
-func (t Trial) untouched(change plan.Change, now any) bool {
+func (t Recheck) untouched(change plan.Change, now any) bool {
 	if diff.Unchanged(t.Kind, change.Path, change.Before, now) {
 		return true
 	}
@@ -90,7 +90,7 @@ func (t Trial) untouched(change plan.Change, now any) bool {
 }
 
 // outsideChanges returns what differs from the observation in fields that the plan does not touch.
-func (t Trial) outsideChanges(live tree.Tree) []plan.Conflict {
+func (t Recheck) outsideChanges(live tree.Tree) []plan.Conflict {
 	var done []plan.Change
 	for _, change := range t.Changes {
 		done = append(done, plan.Change{Path: change.Path, After: diff.Get(t.Kind, live, change.Path)})

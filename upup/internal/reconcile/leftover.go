@@ -38,12 +38,12 @@ func (p *Planner) planLeftover(live tree.Tree) error {
 	case cloudapi.Attachment(r.Kind):
 		return p.planDetachment(live)
 	}
-	book := p.policy.Book
-	held, err := book.HeldWithDeparting(r.ID)
+	records := p.policy.Records
+	held, err := records.HeldWithDeparting(r.ID)
 	if err != nil {
 		return err
 	}
-	who, err := gate.Declarer(book, r.Kind, r.ID)
+	who, err := gate.Declarer(records, r.Kind, r.ID)
 	if err != nil {
 		return err
 	}
@@ -74,13 +74,13 @@ func (p *Planner) planLeftover(live tree.Tree) error {
 // planAbsence forgets a resource that is not there, unless IAM may only be slow to show it.
 func (p *Planner) planAbsence() error {
 	r := p.resource
-	record, err := p.policy.Book.Record()
+	record, err := p.policy.Records.Record()
 	if err != nil {
 		return err
 	}
 	held := record.Status.Resources[r.ID]
 	unproven := r.Kind == schema.ServiceAccount && held != nil && held.RequestPrefix != ""
-	if r.Forget = !unproven || !p.policy.Book.Interrupted(); !r.Forget {
+	if r.Forget = !unproven || !p.policy.Records.Interrupted(); !r.Forget {
 		r.Notes = append(r.Notes, "a run that has not ended may have created it, and IAM is slow to show a new account; run again in a minute")
 	}
 	return nil
@@ -93,7 +93,7 @@ func (p *Planner) planOwnEntries(live tree.Tree) error {
 	if !gate.HoldsResources(r.Kind) {
 		return nil
 	}
-	relier, err := gate.Relier(p.policy.Book, r.Kind, r.ID)
+	relier, err := gate.Relier(p.policy.Records, r.Kind, r.ID)
 	if relier != "" || err != nil {
 		return err
 	}
@@ -105,14 +105,14 @@ func (p *Planner) planOwnEntries(live tree.Tree) error {
 
 func (p *Planner) planDetachment(live tree.Tree) error {
 	r, owner := p.resource, cloudapi.Owner(p.resource.Kind, p.resource.ID)
-	held, err := p.policy.Book.Held(owner)
+	held, err := p.policy.Records.Held(owner)
 	if err != nil {
 		return err
 	}
 	changes, err := p.ownEntries(live, held != nil && held.Created)
 	var relier string
 	if len(changes) > 0 {
-		relier, err = gate.Relier(p.policy.Book, r.Kind, r.ID)
+		relier, err = gate.Relier(p.policy.Records, r.Kind, r.ID)
 	}
 	switch {
 	case len(changes) == 0:
@@ -143,11 +143,11 @@ func (p *Planner) dispose(action plan.Action) {
 // why its others stay. One that it found in place counts only if it created their owner.
 func (p *Planner) ownEntries(live tree.Tree, created bool) ([]plan.Change, error) {
 	r := p.resource
-	held, err := p.policy.Book.Held(r.ID)
+	held, err := p.policy.Records.Held(r.ID)
 	if held == nil {
 		return nil, err
 	}
-	dropped, err := p.policy.Book.Drop(r.Kind, r.ID, nil, live)
+	dropped, err := p.policy.Records.Drop(r.Kind, r.ID, nil, live)
 	if err != nil {
 		return nil, err
 	}

@@ -41,7 +41,7 @@ func NewResource(kind, name, id string) *plan.Resource {
 
 // Policy is what a run's flags and records mean for planning.
 type Policy struct {
-	Book       *claims.Book
+	Records    *claims.Records
 	OnConflict plan.OnConflict
 	// ReplaceBroken plans the replacement of a pool that is in the state ERROR.
 	ReplaceBroken bool
@@ -67,7 +67,7 @@ func NewPlanner(r *plan.Resource, policy Policy) *Planner {
 func (p *Planner) Resource() *plan.Resource { return p.resource }
 
 // Records returns the view of the records that the plan goes by, or nil.
-func (p *Planner) Records() *claims.Book { return p.policy.Book }
+func (p *Planner) Records() *claims.Records { return p.policy.Records }
 
 // Prunes reports whether the run removes what is no longer wanted.
 func (p *Planner) Prunes() bool { return p.policy.Leftovers == Prune }
@@ -94,7 +94,7 @@ func (p *Planner) remains(s Subject, live tree.Tree) tree.Tree {
 	if live != nil || !p.policy.Resume || p.resource.Leftover || !Writes(s.Lifecycle) || !cloudapi.Recreated(s.Kind) {
 		return nil
 	}
-	rebuild, err := p.policy.Book.Rebuild(s.Kind, s.ID)
+	rebuild, err := p.policy.Records.Rebuild(s.Kind, s.ID)
 	if err != nil {
 		p.resource.Warnings = append(p.resource.Warnings, fmt.Sprintf("whether another manager was replacing it is not known: %v", err))
 	}
@@ -143,7 +143,7 @@ func (p *Planner) planState(s Subject, live tree.Tree) error {
 		r.Pending = "it is still being created"
 	case cloudapi.Reconciling:
 		// GKE's own maintenance is no difference. Only an update of ours is worth waiting for.
-		held, err := p.policy.Book.Held(s.ID)
+		held, err := p.policy.Records.Held(s.ID)
 		if claims.Unconfirmed(held) {
 			r.Pending = "an update from an earlier run is still under way"
 		}
@@ -153,7 +153,7 @@ func (p *Planner) planState(s Subject, live tree.Tree) error {
 }
 
 func (p *Planner) planChanges(s Subject, live tree.Tree) error {
-	r, book := p.resource, p.policy.Book
+	r, records := p.resource, p.policy.Records
 	if s.Lifecycle != fi.LifecycleSync {
 		r.Changes, r.Kept = diff.Compare(s.Kind, live, s.Settings, diff.Options{Exclusive: s.Exclusive})
 	} else if err := p.compareWithClaims(s, live); err != nil {
@@ -163,17 +163,17 @@ func (p *Planner) planChanges(s Subject, live tree.Tree) error {
 		return nil
 	}
 	var err error
-	r.Conflicts, err = book.Conflicts(s.Kind, s.ID, live, r.Changes)
+	r.Conflicts, err = records.Conflicts(s.Kind, s.ID, live, r.Changes)
 	return err
 }
 
 func (p *Planner) compareWithClaims(s Subject, live tree.Tree) error {
-	r, book := p.resource, p.policy.Book
-	held, err := book.Held(s.ID)
+	r, records := p.resource, p.policy.Records
+	held, err := records.Held(s.ID)
 	if err != nil {
 		return err
 	}
-	dropped, err := book.Drop(s.Kind, s.ID, s.Settings, live)
+	dropped, err := records.Drop(s.Kind, s.ID, s.Settings, live)
 	if err != nil {
 		return err
 	}

@@ -21,47 +21,47 @@ func removesEntries(kind string, changes []plan.Change) bool {
 	})
 }
 
-// Vet returns those of a job's changes that may still be made to live. It serves a
-// replacement, which takes its changes along whole. An update is vetted before each write.
-func (a *Applier) Vet(ctx context.Context, job Job, live tree.Tree) ([]plan.Change, error) {
-	c := &convergence{sender: sender{Applier: a, job: job}, live: live, fresh: true}
-	for !c.vetted {
-		if _, err := c.vet(ctx); err != nil {
+// Permitted returns those of a job's changes that may still be made to live. It serves a
+// replacement, which takes its changes along whole. An update is checked before each write.
+func (a *Applier) Permitted(ctx context.Context, job Job, live tree.Tree) ([]plan.Change, error) {
+	c := &convergence{sender: sender{Applier: a, job: job}, live: live, readIsCurrent: true}
+	for !c.claimsChecked {
+		if _, err := c.checkClaims(ctx); err != nil {
 			return nil, err
 		}
 	}
 	return c.job.Changes, nil
 }
 
-// vet comes before each attempt at a write. It takes removals through the gate, and holds all changes
+// checkClaims comes before each attempt at a write. It takes removals through the gate, and holds all changes
 // against the records as they are now: a manager may claim a value without writing to the cloud, and
 // so without moving a guard. It reports whether the request must be built again.
-func (c *convergence) vet(ctx context.Context) (again bool, err error) {
-	job, before, wasFresh := &c.job, len(c.job.Changes), c.fresh
+func (c *convergence) checkClaims(ctx context.Context) (again bool, err error) {
+	job, before, wasCurrent := &c.job, len(c.job.Changes), c.readIsCurrent
 	// What this run has just created holds nothing of anyone's, and neither does a stand-in.
 	if job.ID != c.planned.ID || c.origin == confirmed || !claims.Contestable(job.Kind, c.live, job.Changes) {
-		c.vetted, c.verdict = true, gate.Verdict{}
+		c.claimsChecked, c.verdict = true, gate.Verdict{}
 		return false, nil
 	}
-	book := c.Records(ctx)
+	records := c.Records(ctx)
 	if removesEntries(job.Kind, job.Changes) {
 		var decided bool
 		if c.verdict, decided, err = c.ask(ctx, c.entryRemoval()); err != nil || !decided {
-			c.vetted = false
+			c.claimsChecked = false
 			return true, err
 		}
-		book = c.verdict.Records
+		records = c.verdict.Records
 		c.withhold(c.verdict)
 	}
 	// Under kops's executor there may have been nothing to read.
-	c.vetted, c.fresh = true, wasFresh && book == nil && !removesEntries(job.Kind, job.Changes)
-	if c.terms.OnConflict == plan.Overwrite {
+	c.claimsChecked, c.readIsCurrent = true, wasCurrent && records == nil && !removesEntries(job.Kind, job.Changes)
+	if c.env.OnConflict == plan.Overwrite {
 		return len(job.Changes) != before, nil
 	}
-	conflicts, err := book.Conflicts(job.Kind, job.ID, c.live, job.Changes)
+	conflicts, err := records.Conflicts(job.Kind, job.ID, c.live, job.Changes)
 	// A claim counts only while its value is live, which an old read cannot tell.
-	if len(conflicts) > 0 && !wasFresh {
-		c.vetted = false
+	if len(conflicts) > 0 && !wasCurrent {
+		c.claimsChecked = false
 		return true, c.read(ctx)
 	}
 	return len(job.Changes) != before, cmp.Or(err, conflict.Of(conflicts...))
@@ -69,7 +69,7 @@ func (c *convergence) vet(ctx context.Context) (again bool, err error) {
 
 func (c *convergence) entryRemoval() gate.Removal {
 	r := c.job.Removal(gate.Edited)
-	r.Shown, r.Changes, r.Heirs, r.Account = c.live, c.job.Changes, c.job.Heirs, c.terms.Account
+	r.Shown, r.Changes, r.Heirs, r.Account = c.live, c.job.Changes, c.job.Heirs, c.env.Account
 	if c.planned.Leftover {
 		r.Reason = gate.Unwanted
 	}
@@ -98,21 +98,21 @@ func (c *convergence) withhold(verdict gate.Verdict) {
 func (c *convergence) takeOver(ctx context.Context, live tree.Tree) error {
 	c.attaching = false
 	job := &c.job
-	book := c.Records(ctx)
-	if book == nil || live == nil {
+	records := c.Records(ctx)
+	if records == nil || live == nil {
 		return nil
 	}
-	held, err := book.Held(job.ID)
+	held, err := records.Held(job.ID)
 	landed := claims.Landed(held, job.Observed, live)
 	if len(landed) == 0 {
 		return err
 	}
-	if c.terms.Saved {
+	if c.env.Saved {
 		// The file does not hold their removal, so their claims stay for the next plan.
 		c.planned.Released = slices.DeleteFunc(slices.Clone(c.planned.Released), func(e plan.Entry) bool { return slices.Contains(landed, e.Path) })
 		return nil
 	}
-	dropped, err := book.Drop(job.Kind, job.ID, job.Settings, live)
+	dropped, err := records.Drop(job.Kind, job.ID, job.Settings, live)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 )
 
-// sender sends the writes of one job, and sits out what makes the service refuse them.
+// sender sends the writes of one job, and waits out what makes the service refuse them.
 type sender struct {
 	*Applier
 	job Job
@@ -32,11 +32,11 @@ type sender struct {
 func (s *sender) send(ctx context.Context, request route.Request) (*gcp.Operation, error) {
 	defer s.release(ctx)
 	call := request.Call
-	call.RequestID = claims.RequestID(s.terms.RequestPrefix)
+	call.RequestID = claims.RequestID(s.env.RequestPrefix)
 	if call.Method == s.lost.Method && call.Name == s.lost.Name && tree.Equal(call.Body, s.lost.Body) {
 		call.RequestID = s.lost.RequestID // If the first one landed, Compute answers with its operation.
 	}
-	op, err := s.terms.Client.Write(s.permitted(ctx), call)
+	op, err := s.env.Client.Write(s.permitted(ctx), call)
 	s.check.leave()
 	if err == nil {
 		if s.accepted != nil {
@@ -78,7 +78,7 @@ func (a *Applier) Send(ctx context.Context, request route.Request, stillDue func
 		if err == nil {
 			return nil
 		}
-		if err := s.sitOut(ctx, request, err); err != nil {
+		if err := s.waitToRetry(ctx, request, err); err != nil {
 			return err
 		}
 	}
@@ -88,7 +88,7 @@ func (a *Applier) Send(ctx context.Context, request route.Request, stillDue func
 func (s *sender) follow(ctx context.Context, op *gcp.Operation, event plan.Event) error {
 	event.Operation, event.Progress = op.Name, op.Progress
 	s.emit(event)
-	return s.terms.Client.Wait(ctx, op, func(op *gcp.Operation) {
+	return s.env.Client.Wait(ctx, op, func(op *gcp.Operation) {
 		if op.Progress != event.Progress && !op.Done {
 			event.Progress = op.Progress
 			s.emit(event)
@@ -96,9 +96,9 @@ func (s *sender) follow(ctx context.Context, op *gcp.Operation, event plan.Event
 	})
 }
 
-// sitOut waits until a failed request is worth building again from a new read.
+// waitToRetry waits until a failed request is worth building again from a new read.
 // It returns the failure if that is final.
-func (s *sender) sitOut(ctx context.Context, request route.Request, failure error) error {
+func (s *sender) waitToRetry(ctx context.Context, request route.Request, failure error) error {
 	switch class := gcp.Classify(failure); {
 	case ctx.Err() != nil:
 		return failure
@@ -126,7 +126,7 @@ func (s *sender) awaitOperations(ctx context.Context, id, reason string) error {
 	s.release(ctx)
 	cluster := cloudapi.ClusterOf(id)
 	// The list only makes the wait prompt and names the blocker, so one who may not read it just backs off.
-	running, _ := s.terms.Client.Running(ctx, cluster)
+	running, _ := s.env.Client.Running(ctx, cluster)
 	i := slices.IndexFunc(running, func(op *gcp.Operation) bool { return id == cluster || op.Target == id || op.Target == cluster })
 	if i < 0 {
 		return s.pause(ctx, reason)

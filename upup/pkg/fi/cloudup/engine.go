@@ -19,6 +19,7 @@ import (
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/sandbox"
 	"github.com/gkeup/gkeup/pkg/state"
+	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 )
 
@@ -138,3 +139,5 @@ func (e *Engine) serveSandbox(ctx context.Context) (url string, err error) {
 	e.sandbox, e.server = emulator, server
 	return "http://" + listener.Addr().String(), nil
 }
+
+func (e *Engine) builder() gkemodel.Builder { return gkemodel.Builder{MoreTasks: e.options.Tasks} }

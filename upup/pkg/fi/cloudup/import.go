@@ -10,12 +10,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gkeup/gkeup/internal/dag"
 	"github.com/gkeup/gkeup/internal/export"
 	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/gcpname"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/plans"
 )
 
 // ImportOptions says which live clusters to write manifests for.
@@ -48,7 +50,7 @@ func (e *Engine) Import(ctx context.Context, o ImportOptions) ([]Imported, error
 	}
 	api := cloudapi.New(client)
 	results := make([]Imported, len(places))
-	failures := each(ctx, len(places), clustersAtOnce, func(ctx context.Context, i int) (err error) {
+	failures := dag.Each(ctx, len(places), plans.ClustersAtOnce, func(ctx context.Context, i int) (err error) {
 		one := o
 		one.Location, one.Name, _ = strings.Cut(places[i], "/")
 		results[i], err = importCluster(ctx, api, one)

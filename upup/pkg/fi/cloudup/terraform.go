@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gkeup/gkeup/internal/dag"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/tfwriter"
 	"github.com/gkeup/gkeup/pkg/manifest"
@@ -14,8 +15,11 @@ import (
 	"github.com/gkeup/gkeup/upup/internal/claims"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
+	"github.com/gkeup/gkeup/upup/internal/planning"
+	"github.com/gkeup/gkeup/upup/internal/plans"
+	"github.com/gkeup/gkeup/upup/internal/projection"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
-	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
+	"github.com/gkeup/gkeup/upup/internal/taskrun"
 )
 
 // TerraformOptions says what module to write, and where.
@@ -33,13 +37,13 @@ type TerraformOptions struct {
 // Terraform writes one root module for all the documents, and returns the paths
 // of its files. It never writes to the cloud or to a record.
 func (e *Engine) Terraform(ctx context.Context, docs []*manifest.Document, o TerraformOptions) (files, warnings []string, err error) {
-	models, err := e.models(docs, o.LifecycleOverrides)
+	models, err := e.builder().Models(docs, o.LifecycleOverrides)
 	if err != nil {
 		return nil, nil, err
 	}
 	var all []*plan.Resource
 	for _, m := range models {
-		selection(o.Only).narrow(m)
+		gkemodel.Selection(o.Only).Narrow(m)
 		for _, task := range m.Tasks {
 			all = append(all, reconcile.NewResource(task.Base().Kind, task.Base().Name, task.Base().ID))
 		}
@@ -56,31 +60,34 @@ func (e *Engine) Terraform(ctx context.Context, docs []*manifest.Document, o Ter
 			}
 		}
 	}
-	if err := selection(o.Only).check(all); err != nil {
+	if err := gkemodel.Selection(o.Only).Check(all); err != nil {
 		return nil, nil, err
 	}
 	var api *cloudapi.API
-	var shelf *claims.Shelf
+	var cache *claims.Cache
 	if o.Import {
 		store, err := e.Store(ctx)
 		if err != nil {
 			return nil, nil, err
 		}
-		if api, shelf, err = e.survey(ctx, models, store, newForecast()); err != nil {
+		client, err := e.client(ctx)
+		if err != nil {
 			return nil, nil, err
 		}
+		api = planning.Snapshot(ctx, client, models)
+		cache = claims.NewCache(ctx, store, projection.New(), api)
 	}
 	module := tfwriter.NewModule(tfwriter.Options{Import: o.Import, SkipUnsupported: o.SkipUnsupported})
-	err = errors.Join(each(ctx, len(models), clustersAtOnce, func(ctx context.Context, i int) error {
+	err = errors.Join(dag.Each(ctx, len(models), plans.ClustersAtOnce, func(ctx context.Context, i int) error {
 		m := models[i]
 		var importing *reconcile.Policy
 		if o.Import {
-			importing = &reconcile.Policy{Book: shelf.Book(ctx, m.Key(), clusterIDOf(api, m)), OnConflict: plan.Overwrite}
+			importing = &reconcile.Policy{Records: cache.For(ctx, m.Key(), api.IDOfCluster(m.Cluster.ID)), OnConflict: plan.Overwrite}
 		}
-		target := (*gke.TerraformTarget)(reconcile.NewExporter(module, importing))
+		exporter := reconcile.NewExporter(module, importing)
 		tasks := slices.DeleteFunc(slices.Clone(m.Tasks), gkemodel.Idle)
-		return errors.Join(each(ctx, len(tasks), 0, func(ctx context.Context, i int) error {
-			if err := runTask(ctx, api, target, tasks[i]); err != nil {
+		return errors.Join(dag.Each(ctx, len(tasks), 0, func(ctx context.Context, i int) error {
+			if err := taskrun.Export(ctx, api, exporter, tasks[i]); err != nil {
 				return fmt.Errorf("cluster %s: %s: %w", m.Document.Name, tasks[i].Base(), err)
 			}
 			return nil

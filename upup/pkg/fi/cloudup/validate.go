@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/kops/upup/pkg/fi"
 
+	"github.com/gkeup/gkeup/internal/dag"
 	"github.com/gkeup/gkeup/internal/retry"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/stored"
@@ -15,6 +16,7 @@ import (
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/plans"
 )
 
 // Health is the result of checking one document's cluster.
@@ -45,7 +47,7 @@ func (e *Engine) Validate(ctx context.Context, docs []*manifest.Document, wait t
 	deadline := time.Now().Add(wait)
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 10*time.Second) {
 		final := !time.Now().Before(deadline)
-		errs := each(ctx, len(docs), clustersAtOnce, func(ctx context.Context, i int) error {
+		errs := dag.Each(ctx, len(docs), plans.ClustersAtOnce, func(ctx context.Context, i int) error {
 			if !results[i].settled() {
 				results[i] = checkHealth(ctx, api, updater, docs[i], final)
 			}

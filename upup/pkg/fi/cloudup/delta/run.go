@@ -12,6 +12,7 @@ import (
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/target"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
 
@@ -52,9 +53,9 @@ func Run[T any, P Task[T]](c *fi.CloudupContext, e P) error {
 	}
 	switch t := c.Target.(type) {
 	case *gke.PlanTarget:
-		return examine(c, e, (*reconcile.Planner)(t))
+		return examine(c, e, target.Planner(t))
 	case *gke.APITarget:
-		return apply(c, e, (*reconcile.Applier)(t))
+		return apply(c, e, target.Applier(t))
 	case *gke.TerraformTarget:
 		return export(c, e, t)
 	}
@@ -142,13 +143,13 @@ func render[T any, P Task[T]](c *fi.CloudupContext, e P, applier *reconcile.Appl
 		return nil
 	}
 	a, changes := arguments(e, r)
-	return excuse(e.Base(), r, e.RenderGCE(c, (*gke.APITarget)(applier), a, e, changes))
+	return excuse(e.Base(), r, e.RenderGCE(c, target.New[gke.APITarget](applier), a, e, changes))
 }
 
 func export[T any, P Task[T]](c *fi.CloudupContext, e P, t *gke.TerraformTarget) error {
 	base := e.Base()
 	r := reconcile.NewResource(base.Kind, base.Name, base.ID)
-	if policy := (*reconcile.Exporter)(t).Importing(); policy != nil {
+	if policy := target.Exporter(t).Importing(); policy != nil {
 		var err error
 		if r, err = planAlone(c, e, *policy); err != nil {
 			return err

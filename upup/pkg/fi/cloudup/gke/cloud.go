@@ -14,11 +14,14 @@ import (
 
 	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/target"
 )
 
 // Cloud is Google Cloud, or an emulator of it. Give it to fi.NewCloudupContext
 // to run the tasks under kops's own executor.
-type Cloud cloudapi.API
+type Cloud struct{ api }
+
+type api = target.Holder[*cloudapi.API]
 
 var _ fi.Cloud = (*Cloud)(nil)
 
@@ -40,7 +43,7 @@ func NewCloud(ctx context.Context, o CloudOptions) (*Cloud, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (*Cloud)(cloudapi.New(client)), nil
+	return target.New[Cloud](cloudapi.New(client)), nil
 }
 
 // errManaged answers the parts of fi.Cloud that serve clusters whose machines kops runs itself.

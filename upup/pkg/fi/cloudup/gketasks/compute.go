@@ -99,7 +99,7 @@ func recreate(ctx context.Context, api *cloudapi.API, applier *reconcile.Applier
 				return nil // Another run, or another manifest of this one, has replaced it.
 			}
 			if job.Changes, err = applier.Judge(job, live); err == nil {
-				job.Changes, err = applier.Vet(ctx, job, live)
+				job.Changes, err = applier.Permitted(ctx, job, live)
 			}
 			if err != nil {
 				return err

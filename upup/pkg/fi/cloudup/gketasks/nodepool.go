@@ -16,6 +16,7 @@ import (
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/target"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
@@ -67,15 +68,15 @@ func (*NodePool) CheckChanges(a, _, _ *NodePool) error {
 
 // RenderGCE makes the changes. The first update carries the etag in a.
 func (*NodePool) RenderGCE(c *fi.CloudupContext, t *gke.APITarget, a, e, changes *NodePool) error {
-	job, applier := jobOf(c, a, e, changes), (*reconcile.Applier)(t)
+	job, applier := jobOf(c, a, e, changes), target.Applier(t)
 	planned := applier.Planned()
 	switch {
 	case planned.Action == plan.Replace, planned.Action == plan.Delete:
 		return e.replacement(apiOf(c), planned).apply(c.Context(), applier, job)
-	case planned.Action == plan.Create && slices.Contains(planned.Needs, plan.AllowReplace):
+	case planned.Action == plan.Create && applier.Plans(e.sibling(e.formerName(), nil).ID, plan.Delete):
 		return e.createRenamed(c.Context(), apiOf(c), applier, job)
 	}
-	job.Included = planned.Action == plan.Create && len(planned.Steps) == 0
+	job.Included = planned.Action == plan.Create && applier.Plans(cloudapi.ClusterOf(e.ID), plan.Create)
 	return run(c, t, job)
 }
 

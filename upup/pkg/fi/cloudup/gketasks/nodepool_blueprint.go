@@ -153,11 +153,11 @@ func (e *NodePool) lacks(live tree.Tree) bool {
 
 // remains returns what is known of a pool that is gone, or nil if it has no stand-in. The reading
 // that was stored before its deletion is exact. Without the record, the stand-in speaks for it.
-func (e *NodePool) remains(book *claims.Book, standIns []tree.Tree) (pool, standIn tree.Tree, err error) {
+func (e *NodePool) remains(records *claims.Records, standIns []tree.Tree) (pool, standIn tree.Tree, err error) {
 	if len(standIns) == 0 {
 		return nil, nil, nil
 	}
-	rebuild, err := book.Rebuild(e.Kind, e.ID)
+	rebuild, err := records.Rebuild(e.Kind, e.ID)
 	if err != nil {
 		return nil, nil, fmt.Errorf("reading what its replacement has stored: %w", err)
 	}

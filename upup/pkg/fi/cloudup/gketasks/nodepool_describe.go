@@ -13,8 +13,8 @@ import (
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
-	"github.com/gkeup/gkeup/upup/internal/reconcile"
 	"github.com/gkeup/gkeup/upup/internal/replace"
+	"github.com/gkeup/gkeup/upup/internal/target"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
 
@@ -38,7 +38,7 @@ func (e *NodePool) describeReplacement(c *fi.CloudupContext, cluster tree.Tree, 
 	consent := plan.AllowReplace
 	if live != nil && !s.Outdated {
 		r.Notes = append(r.Notes, "the pool itself stays; only the stand-in goes")
-		if planner, ok := c.Target.(*gke.PlanTarget); ok && (*reconcile.Planner)(planner).Prunes() {
+		if planner, ok := c.Target.(*gke.PlanTarget); ok && target.Planner(planner).Prunes() {
 			consent = plan.Prune
 		}
 	}

@@ -45,8 +45,8 @@ func (e *NodePool) renamedTo() *NodePool {
 }
 
 // withoutOwnEntries returns the former pool less the entries that this manager set there. Its manifest decides about those.
-func (e *NodePool) withoutOwnEntries(book *claims.Book, old tree.Tree) (tree.Tree, error) {
-	held, err := book.Held(e.sibling(e.formerName(), nil).ID)
+func (e *NodePool) withoutOwnEntries(records *claims.Records, old tree.Tree) (tree.Tree, error) {
+	held, err := records.Held(e.sibling(e.formerName(), nil).ID)
 	return diff.Apply(e.Kind, old, claims.Own(held, old)), err
 }
 
@@ -59,23 +59,23 @@ type original struct {
 }
 
 // readOriginal reads the former pool. It refuses one that this manager could not delete afterwards.
-func (e *NodePool) readOriginal(ctx context.Context, api *cloudapi.API, book *claims.Book, cluster tree.Tree) (*original, error) {
+func (e *NodePool) readOriginal(ctx context.Context, api *cloudapi.API, records *claims.Records, cluster tree.Tree) (*original, error) {
 	former := e.sibling(e.formerName(), e.Settings)
-	if err := former.checkRenamable(book); err != nil {
+	if err := former.checkRenamable(records); err != nil {
 		return nil, err
 	}
 	p := &replacement{pool: e, api: api, goal: replace.Bridge, former: former.Name, retired: map[string]bool{}}
-	s, err := p.survey(ctx, book, cluster, nil, nil)
+	s, err := p.survey(ctx, records, cluster, nil, nil)
 	if err != nil {
 		return nil, err
 	}
 	old := cloudapi.Pool(cluster, former.Name)
 	if cloudapi.Gone(old) {
-		if old, _, err = former.remains(book, standin.In(cluster, former.Name)); old == nil {
+		if old, _, err = former.remains(records, standin.In(cluster, former.Name)); old == nil {
 			return nil, cmp.Or(err, fmt.Errorf("%s: the pool %q was deleted since the plan was made; plan again", schema.RenamedFrom, former.Name))
 		}
 	}
-	if old, err = e.withoutOwnEntries(book, e.relocated(old, cluster)); err != nil {
+	if old, err = e.withoutOwnEntries(records, e.relocated(old, cluster)); err != nil {
 		return nil, err
 	}
 	live, err := replace.Next(s.State)
@@ -88,12 +88,12 @@ func (e *NodePool) readOriginal(ctx context.Context, api *cloudapi.API, book *cl
 	return o, err
 }
 
-func (e *NodePool) checkRenamable(book *claims.Book) error {
-	held, err := book.Held(e.ID)
+func (e *NodePool) checkRenamable(records *claims.Records) error {
+	held, err := records.Held(e.ID)
 	if err != nil {
 		return err
 	}
-	who, err := gate.Declarer(book, e.Kind, e.ID)
+	who, err := gate.Declarer(records, e.Kind, e.ID)
 	switch {
 	case err != nil:
 		return err
@@ -140,12 +140,12 @@ func (e *NodePool) createRenamed(ctx context.Context, api *cloudapi.API, applier
 }
 
 // inheritance returns a task with the entries of others that the former pool has and the renamed one must get.
-func (e *NodePool) inheritance(book *claims.Book, old, live tree.Tree) (*NodePool, error) {
-	old, err := e.withoutOwnEntries(book, old)
+func (e *NodePool) inheritance(records *claims.Records, old, live tree.Tree) (*NodePool, error) {
+	old, err := e.withoutOwnEntries(records, old)
 	if err != nil {
 		return nil, err
 	}
-	held, err := book.Held(e.ID)
+	held, err := records.Held(e.ID)
 	declared, _ := diff.Compare(e.Kind, old, e.Settings, diff.Options{Exclusive: e.Exclusive})
 	theirs := schedulingOf(diff.Blueprint(e.Kind, diff.Apply(e.Kind, old, declared)))
 	lacking, _ := diff.Compare(e.Kind, live, theirs, diff.Options{})

@@ -165,7 +165,7 @@ func (r *replacing) take(ctx context.Context, s *survey, step replace.Step) (err
 		job.Observed, job.Changes, r.updated = s.live, s.changes, true
 		_, err = r.applier.Converge(ctx, job)
 	case replace.CatchUp:
-		if again, err := r.vet(ctx, s); again || err != nil {
+		if again, err := r.checkClaims(ctx, s); again || err != nil {
 			return err
 		}
 		if _, err = r.applier.Ensure(ctx, s.catchUps[step.Name].job(r.api)); err != nil {
@@ -186,14 +186,14 @@ func (r *replacing) take(ctx context.Context, s *survey, step replace.Step) (err
 
 func (r *replacing) idOf(name string) string { return r.pool.sibling(name, nil).ID }
 
-// vet holds the changes that a new pool takes along against the records. It reports whether some were called off.
-func (r *replacing) vet(ctx context.Context, s *survey) (fewer bool, err error) {
+// checkClaims holds the changes that a new pool takes along against the records. It reports whether some were called off.
+func (r *replacing) checkClaims(ctx context.Context, s *survey) (fewer bool, err error) {
 	if !s.Outdated {
 		return false, nil
 	}
 	job := r.job
 	job.Changes = s.changes
-	changes, err := r.applier.Vet(ctx, job, s.live)
+	changes, err := r.applier.Permitted(ctx, job, s.live)
 	if err != nil || len(changes) == len(s.changes) {
 		return false, err
 	}
@@ -203,7 +203,7 @@ func (r *replacing) vet(ctx context.Context, s *survey) (fewer bool, err error) 
 
 func (r *replacing) raise(ctx context.Context, s *survey, step replace.Step) error {
 	e := r.pool
-	if again, err := r.vet(ctx, s); again || err != nil {
+	if again, err := r.checkClaims(ctx, s); again || err != nil {
 		return err
 	}
 	if err := cmp.Or(e.checkName(s.cluster, step.Name), r.applier.Allows(ctx, r.removal(s, replace.Step{Name: e.Name}))); err != nil {
@@ -315,7 +315,7 @@ func (r *replacing) stillDue(ctx context.Context, step replace.Step) error {
 
 // deleteOld stores the pool that makes way for its successor, deletes it, and looks for a change that slipped in before the deletion.
 func (r *replacing) deleteOld(ctx context.Context, s *survey, step replace.Step, removal gate.Removal) error {
-	if again, err := r.vet(ctx, s); again || err != nil {
+	if again, err := r.checkClaims(ctx, s); again || err != nil {
 		return err
 	}
 	standIn := cloudapi.Pool(s.cluster, step.Heir)

@@ -70,7 +70,7 @@ func (p *replacement) carriers(cluster tree.Tree) []tree.Tree {
 }
 
 // survey reads the instance groups of a cluster's pools. The pool is given as live, with the changes that it lacks.
-func (p *replacement) survey(ctx context.Context, book *claims.Book, cluster, live tree.Tree, changes []plan.Change) (*survey, error) {
+func (p *replacement) survey(ctx context.Context, records *claims.Records, cluster, live tree.Tree, changes []plan.Change) (*survey, error) {
 	e := p.pool
 	s := &survey{cluster: cluster, live: live, changes: changes, catchUps: map[string]*NodePool{}}
 	s.State = replace.State{Goal: p.goal, Name: e.Name, Raised: p.raised, Created: p.created}
@@ -100,7 +100,7 @@ func (p *replacement) survey(ctx context.Context, book *claims.Book, cluster, li
 		s.StandIns = append(s.StandIns, member)
 	}
 	if old := cloudapi.Pool(cluster, p.former); old != nil && live != nil {
-		if s.catchUps[e.Name], err = e.inheritance(book, old, live); err != nil {
+		if s.catchUps[e.Name], err = e.inheritance(records, old, live); err != nil {
 			return nil, err
 		}
 		s.Current.Behind = s.catchUps[e.Name].lacks(live)

@@ -17,6 +17,7 @@ import (
 	"github.com/gkeup/gkeup/upup/internal/claims"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/target"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
@@ -38,7 +39,7 @@ func (*ServiceAccount) CheckChanges(a, _, changes *ServiceAccount) error {
 // RenderGCE makes the changes, and waits until IAM reliably shows a new account.
 func (*ServiceAccount) RenderGCE(c *fi.CloudupContext, t *gke.APITarget, a, e, changes *ServiceAccount) error {
 	job := jobOf(c, a, e, changes)
-	if prefix := (*reconcile.Applier)(t).RequestPrefix(); prefix != "" {
+	if prefix := target.Applier(t).RequestPrefix(); prefix != "" {
 		// IAM has no request ids. Only this can show a later run that the account is ours.
 		signed := maps.Clone(e.Settings)
 		signed["description"] = claims.Signature(prefix)

@@ -18,6 +18,7 @@ import (
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/target"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
@@ -64,7 +65,7 @@ func (*TargetPoolMembers) RenderGCE(c *fi.CloudupContext, t *gke.APITarget, a, e
 		return err
 	}
 	job.Observed, job.Heirs = live, tree.List[string](e.Settings, "nodePools")
-	if job.Changes, err = (*reconcile.Applier)(t).Judge(job, live); err != nil {
+	if job.Changes, err = target.Applier(t).Judge(job, live); err != nil {
 		return err
 	}
 	return run(c, t, job)

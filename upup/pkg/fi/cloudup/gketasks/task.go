@@ -19,6 +19,7 @@ import (
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gate"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/target"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
@@ -36,18 +37,20 @@ type hasDriver interface {
 
 // apiOf returns the context's API. Every task reaches Find before anything else, and find checks the type.
 func apiOf(c *fi.CloudupContext) *cloudapi.API {
-	cloud, _ := c.T.Cloud.(*gke.Cloud)
-	return (*cloudapi.API)(cloud)
+	if cloud, _ := c.T.Cloud.(*gke.Cloud); cloud != nil {
+		return target.API(cloud)
+	}
+	return nil
 }
 
 // recordsOf returns the view of the records that the context's target has, or nil.
-func recordsOf(c *fi.CloudupContext) *claims.Book {
+func recordsOf(c *fi.CloudupContext) *claims.Records {
 	switch t := c.Target.(type) {
 	case *gke.PlanTarget:
-		return (*reconcile.Planner)(t).Records()
+		return target.Planner(t).Records()
 	case *gke.TerraformTarget:
-		if policy := (*reconcile.Exporter)(t).Importing(); policy != nil {
-			return policy.Book
+		if policy := target.Exporter(t).Importing(); policy != nil {
+			return policy.Records
 		}
 	}
 	return nil
@@ -100,7 +103,7 @@ func jobOf[T any, P driven[T]](c *fi.CloudupContext, a, e, changes P) reconcile.
 
 // run carries out a job as its plan says.
 func run(c *fi.CloudupContext, t *gke.APITarget, job reconcile.Job) error {
-	ctx, applier := c.Context(), (*reconcile.Applier)(t)
+	ctx, applier := c.Context(), target.Applier(t)
 	planned := applier.Planned()
 	switch {
 	case planned.Action == plan.Delete && !cloudapi.Attachment(job.Kind):

@@ -3,6 +3,7 @@ package gketasks
 import (
 	"github.com/gkeup/gkeup/internal/tfwriter"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/target"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
@@ -23,5 +24,5 @@ func terraformOf[T any, P delta.Task[T]](a, e, changes P) tfwriter.Resource {
 }
 
 func addTerraform(t *gke.TerraformTarget, resource tfwriter.Resource) error {
-	return (*reconcile.Exporter)(t).Module().Add(resource)
+	return target.Exporter(t).Module().Add(resource)
 }

@@ -1,4 +1,4 @@
-package cloudup
+package planning
 
 import (
 	"context"
@@ -8,26 +8,20 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/schema"
-	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
+	"github.com/gkeup/gkeup/upup/internal/protection"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 )
 
-// PlanDelete returns a plan, for Apply, that deletes each document's cluster
-// and the other resources that its manager created. The rest are listed as kept.
-func (e *Engine) PlanDelete(ctx context.Context, docs []*manifest.Document) (*plan.Plan, error) {
-	return e.plan(ctx, docs, PlanOptions{}, reconcile.Policy{Leftovers: reconcile.Teardown}, (*planning).teardown)
-}
-
-func (c *planning) teardown(ctx context.Context) error {
-	record, err := c.policy.Book.Record()
+func (c *cluster) teardown(ctx context.Context) error {
+	record, err := c.policy.Records.Record()
 	if err != nil {
 		return err
 	}
 	cluster, _ := c.api.Get(ctx, schema.Cluster, c.model.Cluster.ID) // The cluster's task reports a failure.
-	if err := checkProtection(c.model, c.policy.Book, cluster); err != nil {
+	if err := protection.CheckTeardown(c.model, c.policy.Records, cluster); err != nil {
 		return err
 	}
 	var tasks []delta.Declared
@@ -40,7 +34,7 @@ func (c *planning) teardown(ctx context.Context) error {
 		case base.Lifecycle == fi.LifecycleSync && leftover != nil:
 			tasks = append(tasks, leftover)
 		case base.Lifecycle == fi.LifecycleSync:
-			kept = append(kept, c.stranger(base.Kind, base.Name, base.ID))
+			kept = append(kept, c.unknownLeftover(base.Kind, base.Name, base.ID))
 		default:
 			r := reconcile.NewResource(base.Kind, base.Name, base.ID)
 			r.Leftover, r.Forget, r.Notes = true, true, []string{"kept: its lifecycle is " + string(base.Lifecycle)}
@@ -54,7 +48,7 @@ func (c *planning) teardown(ctx context.Context) error {
 		case leftover != nil:
 			tasks = append(tasks, leftover)
 		default:
-			kept = append(kept, c.stranger(held.Kind, held.Name, id))
+			kept = append(kept, c.unknownLeftover(held.Kind, held.Name, id))
 		}
 	}
 	c.out.Resources = append(c.examine(ctx, tasks), kept...)

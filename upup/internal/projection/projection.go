@@ -1,4 +1,7 @@
-package cloudup
+// Package projection shows the records of a run's manifests as the run will leave them.
+// By their old records, manifests that change or drop something together would stand
+// in each other's way, and one that takes something over would not yet protect it.
+package projection
 
 import (
 	"maps"
@@ -10,15 +13,14 @@ import (
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/stored"
 	"github.com/gkeup/gkeup/pkg/state"
+	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/claims"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 )
 
-// forecast shows the records of a run's manifests as the run will leave them.
-// By their old records, manifests that change or drop something together would
-// stand in each other's way, and one that takes something over would not yet protect it.
-type forecast struct {
+// Projection is the manifests of one run.
+type Projection struct {
 	// holdings is by cluster, which is a key without its manager, and then by manager.
 	holdings map[state.Key]map[string]func() map[string]*state.Resource
 	// models holds the run's manifests. That of a manager who holds on to nothing is nil.
@@ -29,30 +31,31 @@ type forecast struct {
 	parsed sync.Map
 }
 
-func newForecast() *forecast {
-	return &forecast{
+// New returns a projection that changes no record.
+func New() *Projection {
+	return &Projection{
 		holdings: map[state.Key]map[string]func() map[string]*state.Resource{},
 		models:   map[state.Key]*gkemodel.Model{},
 		specs:    map[state.Key]string{},
 	}
 }
 
-// add counts a manifest to the run. One that is being taken down holds on to nothing.
-func (f *forecast) add(m *gkemodel.Model, teardown bool) {
-	if teardown {
-		f.set(m.Key(), nil)
-	} else {
-		f.set(m.Key(), m)
-	}
-}
+// Add counts a manifest to the run.
+func (p *Projection) Add(m *gkemodel.Model) { p.set(m.Key(), m) }
 
-func (f *forecast) set(key state.Key, m *gkemodel.Model) {
+// AddEmpty counts a manager to the run who holds on to nothing, as in a teardown.
+func (p *Projection) AddEmpty(key state.Key) { p.set(key, nil) }
+
+// Stored notes the spec that an apply has left in a record.
+func (p *Projection) Stored(key state.Key, spec tree.Tree) { p.specs[key] = stored.Digest(spec) }
+
+func (p *Projection) set(key state.Key, m *gkemodel.Model) {
 	cluster := key
-	f.models[key], cluster.Manager = m, ""
-	if f.holdings[cluster] == nil {
-		f.holdings[cluster] = map[string]func() map[string]*state.Resource{}
+	p.models[key], cluster.Manager = m, ""
+	if p.holdings[cluster] == nil {
+		p.holdings[cluster] = map[string]func() map[string]*state.Resource{}
 	}
-	f.holdings[cluster][key.Manager] = sync.OnceValue(func() map[string]*state.Resource {
+	p.holdings[cluster][key.Manager] = sync.OnceValue(func() map[string]*state.Resource {
 		if m == nil {
 			return nil
 		}
@@ -61,9 +64,9 @@ func (f *forecast) set(key state.Key, m *gkemodel.Model) {
 }
 
 // overtaken reports whether someone has stored a spec in one of the run's records since the run did.
-func (f *forecast) overtaken(record *state.Record) bool {
-	left, applying := f.specs[record.Metadata.Key]
-	return applying && record.Spec != nil && digest(record.Spec) != left
+func (p *Projection) overtaken(record *state.Record) bool {
+	left, applying := p.specs[record.Metadata.Key]
+	return applying && record.Spec != nil && stored.Digest(record.Spec) != left
 }
 
 // holdings returns what a manifest claims.
@@ -85,15 +88,15 @@ func holdings(m *gkemodel.Model) map[string]*state.Resource {
 
 // Project implements claims.Run for the two filters that claims use: none, and one cluster.
 // Records that are not stored yet come last.
-func (f *forecast) Project(records []*state.Record, filter state.Key) []*state.Record {
+func (p *Projection) Project(records []*state.Record, filter state.Key) []*state.Record {
 	records = slices.Clone(records)
 	index := make(map[state.Key]int, len(records))
 	for i, record := range records {
 		index[record.Metadata.Key] = i
 	}
-	clusters := f.holdings
+	clusters := p.holdings
 	if filter != (state.Key{}) {
-		clusters = map[state.Key]map[string]func() map[string]*state.Resource{filter: f.holdings[filter]}
+		clusters = map[state.Key]map[string]func() map[string]*state.Resource{filter: p.holdings[filter]}
 	}
 	var unstored []*state.Record
 	for key, managers := range clusters {
@@ -102,7 +105,7 @@ func (f *forecast) Project(records []*state.Record, filter state.Key) []*state.R
 			switch i, found := index[key]; {
 			case !found:
 				unstored = append(unstored, &state.Record{Metadata: state.Metadata{Key: key}, Status: state.Status{Resources: held()}})
-			case !f.overtaken(records[i]):
+			case !p.overtaken(records[i]):
 				projected := *records[i]
 				projected.Status.Resources, records[i] = held(), &projected
 			}
@@ -117,26 +120,26 @@ func compareKeys(a, b state.Key) int {
 }
 
 // Reliers implements claims.Run.
-func (f *forecast) Reliers(records []*state.Record) (map[string]string, error) {
+func (p *Projection) Reliers(records []*state.Record) (map[string]string, error) {
 	who := map[string]string{}
-	for _, key := range slices.SortedFunc(maps.Keys(f.models), compareKeys) {
-		if m := f.models[key]; m != nil {
+	for _, key := range slices.SortedFunc(maps.Keys(p.models), compareKeys) {
+		if m := p.models[key]; m != nil {
 			cluster := key
 			cluster.Manager = ""
-			maps.Copy(who, unclaimed(m, f.holdings[cluster][key.Manager]()))
+			maps.Copy(who, unclaimed(m, p.holdings[cluster][key.Manager]()))
 		}
 	}
 	for _, record := range records {
-		if _, inRun := f.models[record.Metadata.Key]; inRun && !f.overtaken(record) || record.Spec == nil {
+		if _, inRun := p.models[record.Metadata.Key]; inRun && !p.overtaken(record) || record.Spec == nil {
 			continue
 		}
-		m, err := f.storedModel(record)
+		m, err := p.storedModel(record)
 		if err != nil {
 			return nil, err
 		}
 		held := record.Status.Resources
 		// A teardown that has begun has let go of what its status lacks, and is not about to apply it.
-		if last := record.Status.LastOperation; last != nil && last.Type == deleteOperation {
+		if last := record.Status.LastOperation; last != nil && last.Type == claims.DeleteOperation {
 			held = holdings(m)
 		}
 		maps.Copy(who, unclaimed(m, held))
@@ -145,11 +148,11 @@ func (f *forecast) Reliers(records []*state.Record) (map[string]string, error) {
 }
 
 // Later implements claims.Run.
-func (f *forecast) Later(record *state.Record) (map[string]*state.Resource, error) {
-	if !f.overtaken(record) {
+func (p *Projection) Later(record *state.Record) (map[string]*state.Resource, error) {
+	if !p.overtaken(record) {
 		return nil, nil
 	}
-	m, err := f.storedModel(record)
+	m, err := p.storedModel(record)
 	if err != nil {
 		return nil, err
 	}
@@ -167,10 +170,10 @@ func unclaimed(m *gkemodel.Model, held map[string]*state.Resource) map[string]st
 	return who
 }
 
-func (f *forecast) storedModel(record *state.Record) (*gkemodel.Model, error) {
+func (p *Projection) storedModel(record *state.Record) (*gkemodel.Model, error) {
 	key := record.Metadata.Key
-	id := key.Cluster + " " + digest(record.Spec)
-	if m, ok := f.parsed.Load(id); ok {
+	id := key.Cluster + " " + stored.Digest(record.Spec)
+	if m, ok := p.parsed.Load(id); ok {
 		return m.(*gkemodel.Model), nil
 	}
 	doc, err := stored.Document("the spec of manager "+claims.ManagerOf(key.Manager, key.Cluster), key.Cluster, nil, record.Spec)
@@ -179,7 +182,7 @@ func (f *forecast) storedModel(record *state.Record) (*gkemodel.Model, error) {
 	}
 	m, err := gkemodel.Build(doc)
 	if err == nil {
-		f.parsed.Store(id, m)
+		p.parsed.Store(id, m)
 	}
 	return m, err
 }

@@ -1,4 +1,4 @@
-package cloudup
+package applying
 
 import (
 	"context"
@@ -11,34 +11,35 @@ import (
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/upup/internal/claims"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
-	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
+	"github.com/gkeup/gkeup/upup/internal/taskrun"
 )
 
 // This file ends what a manager holds in a resource, without leaving it with no owner.
 
 // lettingGo reports whether a resource leaves the record with this run: it is a leftover, or is no longer Sync.
-func (c *applying) lettingGo(i int) bool {
-	r := c.out.Resources[i]
-	if _, claimed := c.intent(i); claimed || c.before.Resources[r.ID] == nil {
+func (c *cluster) lettingGo(i int) bool {
+	r := c.Plan.Resources[i]
+	if _, claimed := c.intent(i); claimed || c.Before.Resources[r.ID] == nil {
 		return false
 	}
 	if r.Leftover {
 		return r.Forget
 	}
-	return override(c.out.Source.LifecycleOverrides, r.Kind) == ""
+	return gkemodel.Override(c.Plan.Source.LifecycleOverrides, r.Kind) == ""
 }
 
 // passesOn reports whether a resource's turn may have something to pass on, though it has no work.
-func (c *applying) passesOn(i int) bool {
-	r := c.out.Resources[i]
+func (c *cluster) passesOn(i int) bool {
+	r := c.Plan.Resources[i]
 	return c.lettingGo(i) || len(r.Released) > 0 && !cloudapi.InCluster(r.Kind)
 }
 
 // passOn follows a resource's work. Others inherit what this manager created and no longer declares.
-func (c *applying) passOn(ctx context.Context, i int) error {
-	r := c.out.Resources[i]
-	switch before := c.before.Resources[r.ID]; {
+func (c *cluster) passOn(ctx context.Context, i int) error {
+	r := c.Plan.Resources[i]
+	switch before := c.Before.Resources[r.ID]; {
 	case !c.passesOn(i) || before == nil:
 		return nil
 	case !c.lettingGo(i):
@@ -46,9 +47,9 @@ func (c *applying) passOn(ctx context.Context, i int) error {
 		for _, released := range r.Released {
 			entries.Claims[released.Path] = before.Claims[released.Path]
 		}
-		return c.book(ctx).PassOn(ctx, c.updater, r.ID, entries)
+		return c.readRecords(ctx).PassOn(ctx, c.updater, r.ID, entries)
 	case r.Kind == schema.Cluster, r.Action == plan.Delete && !cloudapi.Attachment(r.Kind):
-		later, err := c.book(ctx).Redeclared(r.ID)
+		later, err := c.readRecords(ctx).Redeclared(r.ID)
 		if later == nil && err == nil {
 			c.journal.Note(forget(r.ID))
 		}
@@ -63,30 +64,30 @@ func forget(id string) func(*state.Status) {
 }
 
 // letGo takes a resource that stays out of the record, unless it has become this manager's to remove.
-func (c *applying) letGo(ctx context.Context, i int) error {
-	r := c.out.Resources[i]
-	book := claims.NewShelf(ctx, c.store, c.forecast, c.api).Book(ctx, c.model.Key(), c.clusterID)
-	record, err := book.Record()
+func (c *cluster) letGo(ctx context.Context, i int) error {
+	r := c.Plan.Resources[i]
+	records := claims.NewCache(ctx, c.request.Store, c.projection, c.api).For(ctx, c.Model.Key(), c.clusterID)
+	record, err := records.Record()
 	if err != nil {
 		return err
 	}
 	held := record.Status.Resources[r.ID]
-	if later, err := book.Redeclared(r.ID); held == nil || later != nil || err != nil {
+	if later, err := records.Redeclared(r.ID); held == nil || later != nil || err != nil {
 		return err
 	}
-	declared := c.model.Task(r.ID)
-	if r.Leftover && c.tasks[i] != nil && (declared == nil || declared.Base().Lifecycle == fi.LifecycleSync || !c.out.Delete) {
+	declared := c.Model.Task(r.ID)
+	if r.Leftover && c.Tasks[i] != nil && (declared == nil || declared.Base().Lifecycle == fi.LifecycleSync || !c.Plan.Delete) {
 		now := reconcile.NewResource(r.Kind, r.Name, r.ID)
 		now.Leftover = true
-		planner := reconcile.NewPlanner(now, reconcile.Policy{Book: book, Leftovers: reconcile.Prune})
-		if err := runTask(ctx, c.api.Snapshot(ctx, nil), (*gke.PlanTarget)(planner), c.tasks[i]); err != nil {
+		planner := reconcile.NewPlanner(now, reconcile.Policy{Records: records, Leftovers: reconcile.Prune})
+		if err := taskrun.Plan(ctx, c.api.Snapshot(ctx, nil), planner, c.Tasks[i]); err != nil {
 			return err
 		}
 		if now.Action != plan.None {
 			return errors.New("since the plan was made, it has become this manager's alone to remove; run again to do that")
 		}
 	}
-	if err := book.PassOn(ctx, c.updater, r.ID, held); err != nil {
+	if err := records.PassOn(ctx, c.updater, r.ID, held); err != nil {
 		return err
 	}
 	return c.journal.Write(ctx, forget(r.ID))

@@ -1,4 +1,4 @@
-package cloudup
+package applying
 
 import (
 	"context"
@@ -15,14 +15,14 @@ import (
 
 // owner says what a node of the schedule stands for. A node that only orders others has no resource.
 type owner struct {
-	cluster  *applying
+	cluster  *cluster
 	resource *plan.Resource
 }
 
 // schedule returns one graph for all clusters of a run. Declared resources
 // follow their dependencies. Leftovers come after all of them, so that a
 // successor is up before its predecessor goes, and in reverse order among themselves.
-func schedule(clusters []*applying) (nodes []dag.Node, owners []owner) {
+func schedule(clusters []*cluster) (nodes []dag.Node, owners []owner) {
 	add := func(node dag.Node, o owner) int {
 		nodes, owners = append(nodes, node), append(owners, o)
 		return len(nodes) - 1
@@ -35,7 +35,7 @@ func schedule(clusters []*applying) (nodes []dag.Node, owners []owner) {
 	for _, c := range clusters {
 		index := map[string]int{}
 		var all, declared []int
-		for i, r := range c.out.Resources {
+		for i, r := range c.Plan.Resources {
 			node := dag.Node{Name: r.Kind + "/" + r.Name}
 			if r.HasWork() || c.passesOn(i) {
 				node.Run = func(ctx context.Context) error { return c.perform(ctx, i) }
@@ -45,13 +45,13 @@ func schedule(clusters []*applying) (nodes []dag.Node, owners []owner) {
 				declared = append(declared, index[r.ID])
 			}
 		}
-		for i, r := range c.out.Resources {
+		for i, r := range c.Plan.Resources {
 			node := &nodes[index[r.ID]]
 			if r.Leftover {
 				node.After, leftovers[r.ID] = slices.Clone(declared), append(leftovers[r.ID], index[r.ID])
 				continue
 			}
-			for _, id := range append(prerequisites(c.tasks[i], r), c.replacedMembers(r)...) {
+			for _, id := range append(prerequisites(c.Tasks[i], r), c.replacedMembers(r)...) {
 				if at, planned := index[id]; planned {
 					node.After = append(node.After, at)
 				}
@@ -63,7 +63,7 @@ func schedule(clusters []*applying) (nodes []dag.Node, owners []owner) {
 			}
 		}
 		// A cluster's record is closed when its own work ends. Apply reports the error, and closes the rest.
-		add(dag.Node{Name: c.out.Name, After: all, Run: func(ctx context.Context) error { return c.end(context.WithoutCancel(ctx)) }}, owner{cluster: c})
+		add(dag.Node{Name: c.Plan.Name, After: all, Run: func(ctx context.Context) error { return c.end(context.WithoutCancel(ctx)) }}, owner{cluster: c})
 	}
 	for user, o := range owners {
 		if o.resource == nil || !o.resource.Leftover {
@@ -114,7 +114,7 @@ func workOnNodes(owners []owner, matches func(owner) bool) (nodes []int) {
 
 // runningAs returns the work after which the cloud can tell whether an account is still needed: that on
 // nodes which have or get it, and all on the pools of its own manifest, whose stand-ins may have it.
-func runningAs(account string, own *applying, owners []owner) []int {
+func runningAs(account string, own *cluster, owners []owner) []int {
 	return workOnNodes(owners, func(o owner) bool {
 		gets := slices.ContainsFunc(o.resource.Changes, func(change plan.Change) bool { return cloudapi.Mentions(change.After, account) })
 		return gets || o.cluster == own || cloudapi.Mentions(o.resource.Observed, account)
@@ -123,14 +123,14 @@ func runningAs(account string, own *applying, owners []owner) []int {
 
 // nodesIn returns the work on nodes that a NAT of a region may serve.
 func nodesIn(region string, owners []owner) []int {
-	return workOnNodes(owners, func(o owner) bool { return gcpname.Region(o.cluster.out.Location) == region })
+	return workOnNodes(owners, func(o owner) bool { return gcpname.Region(o.cluster.Plan.Location) == region })
 }
 
 // doomedAccount returns the plan of the service account that r is, or holds the roles of, if that is to be deleted.
 // An account's turn comes after that of its roles, so both may use its plan.
-func (c *applying) doomedAccount(r *plan.Resource) *plan.Resource {
+func (c *cluster) doomedAccount(r *plan.Resource) *plan.Resource {
 	if r.Kind == schema.ProjectIAMMember {
-		r = resourceOf(c.out, cloudapi.Owner(r.Kind, r.ID))
+		r = c.Planned[cloudapi.Owner(r.Kind, r.ID)]
 	}
 	if r == nil || r.Kind != schema.ServiceAccount || r.Action != plan.Delete {
 		return nil
@@ -140,13 +140,13 @@ func (c *applying) doomedAccount(r *plan.Resource) *plan.Resource {
 
 // replacedMembers returns the IDs of the pools that leave a target pool and are replaced
 // too. They leave afterwards, since a successor joins whatever the old pool was in.
-func (c *applying) replacedMembers(r *plan.Resource) (ids []string) {
+func (c *cluster) replacedMembers(r *plan.Resource) (ids []string) {
 	if r.Kind != schema.TargetPoolMembers {
 		return nil
 	}
 	for _, change := range r.Changes {
 		name, _ := change.Before.(string)
-		if pool := resourceOf(c.out, cloudapi.ID(c.model.Cluster.ID, schema.NodePool, name)); pool != nil && pool.Action == plan.Replace {
+		if pool := c.Planned[cloudapi.ID(c.Model.Cluster.ID, schema.NodePool, name)]; pool != nil && pool.Action == plan.Replace {
 			ids = append(ids, pool.ID)
 		}
 	}
@@ -162,24 +162,24 @@ func prerequisites(task delta.Declared, r *plan.Resource) []string {
 }
 
 // usedBy returns the IDs of what a leftover depends on, by its record and by the manifest.
-func (c *applying) usedBy(r *plan.Resource) []string {
+func (c *cluster) usedBy(r *plan.Resource) []string {
 	var ids []string
-	if task := c.model.Task(r.ID); task != nil {
+	if task := c.Model.Task(r.ID); task != nil {
 		ids = gkemodel.After(task)
 	}
-	for id, held := range c.before.Resources {
+	for id, held := range c.Before.Resources {
 		if id == r.ID || r.Kind == schema.Cluster && held.Kind == schema.NodePool {
 			ids = append(ids, held.After...)
 		}
 	}
 	// Another manifest of the run may be deleting what this one only refers to.
-	for _, reference := range c.model.Outside {
+	for _, reference := range c.Model.Outside {
 		if reference.From == r.ID || r.Kind == schema.Cluster && cloudapi.ClusterOf(reference.From) == r.ID {
 			ids = append(ids, reference.ID)
 		}
 	}
-	if c.out.Delete && r.Kind == schema.TargetPoolMembers {
-		ids = append(ids, c.model.Cluster.ID) // Its pools go with the cluster.
+	if c.Plan.Delete && r.Kind == schema.TargetPoolMembers {
+		ids = append(ids, c.Model.Cluster.ID) // Its pools go with the cluster.
 	}
 	return ids
 }

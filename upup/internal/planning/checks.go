@@ -1,4 +1,4 @@
-package cloudup
+package planning
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gkeup/gkeup/internal/dag"
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/schema"
@@ -13,6 +14,7 @@ import (
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
+	"github.com/gkeup/gkeup/upup/internal/plans"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
 )
 
@@ -20,17 +22,17 @@ import (
 
 // checkReferences fails the resources that would be made to refer to something
 // that will not exist. A reference that is already in place costs no request.
-func (c *planning) checkReferences(ctx context.Context) {
+func (c *cluster) checkReferences(ctx context.Context) {
 	written := slices.DeleteFunc(slices.Clone(c.model.Outside), func(reference gkemodel.Reference) bool {
-		r := resourceOf(c.out, reference.From)
-		if doomed := resourceOf(c.out, reference.ID); r != nil && doomed != nil && doomed.Action == plan.Delete {
-			doomed.Error = fmt.Sprintf("%s/%s still refers to it; declare it again or remove that reference", r.Kind, r.Name)
+		r := c.planned[reference.From]
+		if doomed := c.planned[reference.ID]; r != nil && doomed != nil && doomed.Action == plan.Delete {
+			plans.Fail(doomed, fmt.Errorf("%s/%s still refers to it; declare it again or remove that reference", r.Kind, r.Name))
 		}
 		return r == nil || !slices.ContainsFunc(r.Changes, func(change plan.Change) bool {
 			return cloudapi.Mentions(change.After, reference.Value)
 		})
 	})
-	errs := each(ctx, len(written), 0, func(ctx context.Context, i int) error {
+	errs := dag.Each(ctx, len(written), 0, func(ctx context.Context, i int) error {
 		live, err := c.api.Get(ctx, written[i].Kind, written[i].ID)
 		switch {
 		case gcp.Classify(err) == gcp.Forbidden:
@@ -41,14 +43,12 @@ func (c *planning) checkReferences(ctx context.Context) {
 		return err
 	})
 	for i, err := range errs {
-		if r := resourceOf(c.out, written[i].From); err != nil {
-			r.Error = strings.TrimPrefix(r.Error+"\n"+err.Error(), "\n")
-		}
+		plans.Fail(c.planned[written[i].From], err)
 	}
 }
 
 // checkReplacements refuses to replace what others depend on.
-func (c *planning) checkReplacements(ctx context.Context) {
+func (c *cluster) checkReplacements(ctx context.Context) {
 	for _, r := range c.out.Resources {
 		if r.Action != plan.Replace || r.Kind == schema.NodePool {
 			continue
@@ -59,20 +59,20 @@ func (c *planning) checkReplacements(ctx context.Context) {
 		}
 		names := usage(ctx, c.api, c.out, r).Users(r.Observed)
 		for i, id := range names {
-			if user := resourceOf(c.out, id); user != nil {
+			if user := c.planned[id]; user != nil {
 				names[i] = user.Kind + "/" + user.Name
 			}
 		}
 		names = append(names, c.dependents(r)...)
 		if slices.Sort(names); len(names) > 0 {
-			r.Error = fmt.Sprintf("%s can be set only at creation, and it cannot be replaced while these depend on it: %s; declare a new one under another name and move them to it",
-				reconcile.Forcing(r), strings.Join(slices.Compact(names), ", "))
+			plans.Fail(r, fmt.Errorf("%s can be set only at creation, and it cannot be replaced while these depend on it: %s; declare a new one under another name and move them to it",
+				reconcile.Forcing(r), strings.Join(slices.Compact(names), ", ")))
 		}
 	}
 }
 
 // dependents returns the tasks that depend on a resource and exist already.
-func (c *planning) dependents(r *plan.Resource) []string {
+func (c *cluster) dependents(r *plan.Resource) []string {
 	var names []string
 	for _, task := range c.model.Tasks {
 		base := task.Base()
@@ -82,7 +82,7 @@ func (c *planning) dependents(r *plan.Resource) []string {
 		if carried || empty || !slices.Contains(gkemodel.After(task), r.ID) {
 			continue
 		}
-		if dependent := resourceOf(c.out, base.ID); dependent == nil || dependent.Action != plan.Create {
+		if dependent := c.planned[base.ID]; dependent == nil || dependent.Action != plan.Create {
 			names = append(names, base.String())
 		}
 	}
@@ -91,7 +91,7 @@ func (c *planning) dependents(r *plan.Resource) []string {
 
 // checkRanges refuses to take a secondary range from under the cluster. A subnetwork is
 // updated before any pool goes, so the service would refuse that on every run.
-func (c *planning) checkRanges(ctx context.Context) {
+func (c *cluster) checkRanges(ctx context.Context) {
 	for _, r := range c.out.Resources {
 		if r.Kind != schema.Subnetwork || r.Action != plan.Update || r.Leftover {
 			continue
@@ -103,8 +103,8 @@ func (c *planning) checkRanges(ctx context.Context) {
 			}
 			cluster, _ := c.api.Get(ctx, schema.Cluster, c.model.Cluster.ID) // Without it, the service has the last word.
 			if names := rangeUsers(cluster, r.ID, tree.As[string](old, "rangeName")); names != nil {
-				r.Error = fmt.Sprintf("%s is in use by %s; keep it as it is until they are gone or use another, and change it in a later run",
-					change.Path, strings.Join(names, ", "))
+				plans.Fail(r, fmt.Errorf("%s is in use by %s; keep it as it is until they are gone or use another, and change it in a later run",
+					change.Path, strings.Join(names, ", ")))
 			}
 		}
 	}
@@ -123,7 +123,7 @@ func rangeUsers(cluster tree.Tree, subnetwork, name string) (names []string) {
 }
 
 // checkHealth says that nothing is going to be pruned while a declared pool is unhealthy and stays so.
-func (c *planning) checkHealth() {
+func (c *cluster) checkHealth() {
 	ailing := slices.IndexFunc(c.out.Resources, func(r *plan.Resource) bool {
 		return r.Kind == schema.NodePool && !r.Leftover && r.Unhealthy != "" && r.Action != plan.Replace
 	})

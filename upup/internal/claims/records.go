@@ -26,8 +26,8 @@ type Run interface {
 	Later(record *state.Record) (map[string]*state.Resource, error)
 }
 
-// Shelf reads a store for the books of one moment. It lists the whole store at most once.
-type Shelf struct {
+// Cache reads a store for the views of one moment. It lists the whole store at most once.
+type Cache struct {
 	store state.Store
 	run   Run
 	cloud *cloudapi.API
@@ -36,10 +36,10 @@ type Shelf struct {
 	reliers           func() (map[string]string, error)
 }
 
-// NewShelf returns a shelf whose list, if one is needed, is made under ctx.
+// NewCache returns a cache whose list, if one is needed, is made under ctx.
 // If cloud is not nil, it is asked what became of a manager's unconfirmed creations.
-func NewShelf(ctx context.Context, store state.Store, run Run, cloud *cloudapi.API) *Shelf {
-	s := &Shelf{store: store, run: run, cloud: cloud}
+func NewCache(ctx context.Context, store state.Store, run Run, cloud *cloudapi.API) *Cache {
+	s := &Cache{store: store, run: run, cloud: cloud}
 	s.stored = cloudapi.Once(func() ([]*state.Record, error) { return store.List(ctx, state.Key{}) })
 	s.projected = cloudapi.Once(func() ([]*state.Record, error) {
 		records, err := s.stored()
@@ -55,10 +55,10 @@ func NewShelf(ctx context.Context, store state.Store, run Run, cloud *cloudapi.A
 	return s
 }
 
-// Book is one manager's view of the records. Each part is read once, when it
-// is first needed. A nil Book stands for a run without a store: nobody holds anything.
-type Book struct {
-	shelf *Shelf
+// Records is one manager's view of the records. Each part is read once, when it
+// is first needed. A nil Records stands for a run without a store: nobody holds anything.
+type Records struct {
+	cache *Cache
 	key   state.Key
 	own   func() (*state.Record, error)
 	// siblings lists the records of the cluster as they are.
@@ -69,13 +69,13 @@ type Book struct {
 	proven []proof
 }
 
-// Book returns the view of the manager with that key. The function gives the
+// For returns the view of the manager with that key. The function gives the
 // server's id of the cluster, or "" if it does not exist.
-func (s *Shelf) Book(ctx context.Context, key state.Key, clusterID func(context.Context) (string, error)) *Book {
-	b := &Book{shelf: s, key: key}
-	b.siblings = cloudapi.Once(func() ([]*state.Record, error) { return s.store.List(ctx, b.clusterKey()) })
-	b.clusterID = cloudapi.Once(func() (string, error) { return clusterID(ctx) })
-	b.own = cloudapi.Once(func() (*state.Record, error) {
+func (s *Cache) For(ctx context.Context, key state.Key, clusterID func(context.Context) (string, error)) *Records {
+	v := &Records{cache: s, key: key}
+	v.siblings = cloudapi.Once(func() ([]*state.Record, error) { return s.store.List(ctx, v.clusterKey()) })
+	v.clusterID = cloudapi.Once(func() (string, error) { return clusterID(ctx) })
+	v.own = cloudapi.Once(func() (*state.Record, error) {
 		record, err := s.store.Get(ctx, key)
 		if errors.Is(err, state.ErrNotFound) {
 			return &state.Record{}, nil
@@ -83,42 +83,42 @@ func (s *Shelf) Book(ctx context.Context, key state.Key, clusterID func(context.
 		if err != nil || s.cloud == nil {
 			return record, err
 		}
-		b.proven = prove(ctx, s.cloud, record.Status)
-		b.ConfirmCreations(&record.Status)
+		v.proven = prove(ctx, s.cloud, record.Status)
+		v.ConfirmCreations(&record.Status)
 		return record, ctx.Err()
 	})
-	b.later = cloudapi.Once(func() (map[string]*state.Resource, error) {
-		record, err := b.own()
+	v.later = cloudapi.Once(func() (map[string]*state.Resource, error) {
+		record, err := v.own()
 		if err != nil {
 			return nil, err
 		}
 		return s.run.Later(record)
 	})
-	return b
+	return v
 }
 
 // Interrupted reports whether the record shows a run that is under way, or was killed within the last minute.
-func (b *Book) Interrupted() bool {
-	record, err := b.own()
+func (v *Records) Interrupted() bool {
+	record, err := v.own()
 	return err == nil && record.Status.LastOperation.Active(time.Now())
 }
 
 // Manager returns the name of the manager whose view this is.
-func (b *Book) Manager() string { return b.key.Manager }
+func (v *Records) Manager() string { return v.key.Manager }
 
-func (b *Book) clusterKey() state.Key {
-	key := b.key
+func (v *Records) clusterKey() state.Key {
+	key := v.key
 	key.Manager = ""
 	return key
 }
 
 // Relier names a manager who declares a resource without claiming it, or returns "".
 // Its lifecycle there is not Sync, or that spec was stored and never applied.
-func (b *Book) Relier(id string) (string, error) {
-	if b == nil {
+func (v *Records) Relier(id string) (string, error) {
+	if v == nil {
 		return "", nil
 	}
-	reliers, err := b.shelf.reliers()
+	reliers, err := v.cache.reliers()
 	if err != nil {
 		return "", fmt.Errorf("reading what the other managers declare: %w", err)
 	}
@@ -126,41 +126,41 @@ func (b *Book) Relier(id string) (string, error) {
 }
 
 // Redeclared returns what a later spec of this same manager declares in a resource, or nil.
-func (b *Book) Redeclared(id string) (*state.Resource, error) {
-	if b == nil {
+func (v *Records) Redeclared(id string) (*state.Resource, error) {
+	if v == nil {
 		return nil, nil
 	}
-	later, err := b.later()
+	later, err := v.later()
 	return later[id], err
 }
 
 // Record returns the manager's own record, which is empty if there is none.
-func (b *Book) Record() (*state.Record, error) { return b.own() }
+func (v *Records) Record() (*state.Record, error) { return v.own() }
 
 // Held returns what this manager holds in a resource, or nil.
-func (b *Book) Held(id string) (*state.Resource, error) {
-	if b == nil {
+func (v *Records) Held(id string) (*state.Resource, error) {
+	if v == nil {
 		return nil, nil
 	}
-	record, err := b.own()
+	record, err := v.own()
 	if err != nil {
 		return nil, err
 	}
-	return b.heldBy(record, id)
+	return v.heldBy(record, id)
 }
 
 // HeldWithDeparting is Held with the entries that other manifests of the run added and now let go of, since those go too.
-func (b *Book) HeldWithDeparting(id string) (*state.Resource, error) {
-	held, err := b.Held(id)
+func (v *Records) HeldWithDeparting(id string) (*state.Resource, error) {
+	held, err := v.Held(id)
 	if held == nil || cloudapi.InCluster(held.Kind) {
 		return held, err
 	}
-	staying, err := b.Others(held.Kind, id)
+	staying, err := v.Others(held.Kind, id)
 	if err != nil {
 		return nil, err
 	}
-	records, _ := b.shelf.stored() // Others has read them.
-	stored, err := b.holders(records, id)
+	records, _ := v.cache.stored() // Others has read them.
+	stored, err := v.holders(records, id)
 	merged := *held
 	merged.Claims = map[string]state.Claim{}
 	for _, holder := range stored {
@@ -173,23 +173,23 @@ func (b *Book) HeldWithDeparting(id string) (*state.Resource, error) {
 	return &merged, err
 }
 
-func (b *Book) heldBy(record *state.Record, id string) (*state.Resource, error) {
+func (v *Records) heldBy(record *state.Record, id string) (*state.Resource, error) {
 	held := record.Status.Resources[id]
 	if held == nil || !cloudapi.InCluster(held.Kind) {
 		return held, nil
 	}
-	if current, err := b.current(record); !current {
+	if current, err := v.current(record); !current {
 		return nil, err
 	}
 	return held, nil
 }
 
 // current reports whether a record is about the live cluster, not an earlier one of its name.
-func (b *Book) current(record *state.Record) (bool, error) {
+func (v *Records) current(record *state.Record) (bool, error) {
 	if record.Status.ClusterID == "" {
 		return true, nil
 	}
-	id, err := b.clusterID()
+	id, err := v.clusterID()
 	return err == nil && id == record.Status.ClusterID, err
 }
 
@@ -211,25 +211,25 @@ func (h Holder) Who(from state.Key) string {
 func ManagerOf(manager, cluster string) string { return manager + " of cluster " + cluster }
 
 // Others returns the other records, of any cluster, that declare a resource.
-func (b *Book) Others(kind, id string) ([]Holder, error) {
-	if b == nil {
+func (v *Records) Others(kind, id string) ([]Holder, error) {
+	if v == nil {
 		return nil, nil
 	}
-	records, err := b.projected(kind)
+	records, err := v.projected(kind)
 	if err != nil {
 		return nil, fmt.Errorf("reading the other managers' claims: %w", err)
 	}
-	return b.holders(records, id)
+	return v.holders(records, id)
 }
 
-func (b *Book) holders(records []*state.Record, id string) ([]Holder, error) {
+func (v *Records) holders(records []*state.Record, id string) ([]Holder, error) {
 	var holders []Holder
 	for _, record := range records {
-		held, err := b.heldBy(record, id)
+		held, err := v.heldBy(record, id)
 		if err != nil {
 			return nil, err
 		}
-		if held != nil && record.Metadata.Key != b.key {
+		if held != nil && record.Metadata.Key != v.key {
 			holders = append(holders, Holder{Key: record.Metadata.Key, Resource: held})
 		}
 	}
@@ -237,23 +237,23 @@ func (b *Book) holders(records []*state.Record, id string) ([]Holder, error) {
 }
 
 // projected returns the records that can hold a resource of a kind, as the run will leave them.
-func (b *Book) projected(kind string) ([]*state.Record, error) {
+func (v *Records) projected(kind string) ([]*state.Record, error) {
 	if !cloudapi.InCluster(kind) {
-		return b.shelf.projected()
+		return v.cache.projected()
 	}
-	records, err := b.siblings()
-	return b.shelf.run.Project(records, b.clusterKey()), err
+	records, err := v.siblings()
+	return v.cache.run.Project(records, v.clusterKey()), err
 }
 
 // Rebuild returns what any manager last stored to create a resource again, or nil.
 // With an error, the records that could be read still count.
-func (b *Book) Rebuild(kind, id string) (newest *state.Rebuild, err error) {
-	if b == nil {
+func (v *Records) Rebuild(kind, id string) (newest *state.Rebuild, err error) {
+	if v == nil {
 		return nil, nil
 	}
-	list := b.shelf.stored
+	list := v.cache.stored
 	if cloudapi.InCluster(kind) {
-		list = b.siblings
+		list = v.siblings
 	}
 	records, err := list()
 	for _, record := range records {
@@ -266,33 +266,33 @@ func (b *Book) Rebuild(kind, id string) (newest *state.Rebuild, err error) {
 }
 
 // Protects reports whether this manager's stored spec protects the live cluster from deletion.
-func (b *Book) Protects() (bool, error) {
-	record, err := b.own()
+func (v *Records) Protects() (bool, error) {
+	record, err := v.own()
 	if err != nil {
 		return false, err
 	}
-	return b.protects(record)
+	return v.protects(record)
 }
 
-func (b *Book) protects(record *state.Record) (bool, error) {
+func (v *Records) protects(record *state.Record) (bool, error) {
 	if record.Spec[schema.DeletionProtection] != true {
 		return false, nil
 	}
-	return b.current(record)
+	return v.current(record)
 }
 
 // Protectors returns the managers whose stored spec protects the live cluster from deletion.
-func (b *Book) Protectors() ([]string, error) {
-	if b == nil {
+func (v *Records) Protectors() ([]string, error) {
+	if v == nil {
 		return nil, nil
 	}
-	records, err := b.siblings()
+	records, err := v.siblings()
 	if err != nil {
 		return nil, err
 	}
 	var managers []string
 	for _, record := range records {
-		protects, err := b.protects(record)
+		protects, err := v.protects(record)
 		if err != nil {
 			return nil, err
 		}

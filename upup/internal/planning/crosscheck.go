@@ -1,4 +1,4 @@
-package cloudup
+package planning
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gkeup/gkeup/internal/dag"
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/standin"
@@ -16,6 +17,7 @@ import (
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gate"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
+	"github.com/gkeup/gkeup/upup/internal/plans"
 )
 
 // This file holds the plans of a run's clusters against each other, and their deletions against the cloud.
@@ -32,9 +34,10 @@ func noteCreators(p *plan.Plan, models []*gkemodel.Model) {
 		}
 	}
 	for i, c := range p.Clusters {
+		planned := plans.IndexOf(c)
 		note := func(from, needed string) {
 			if creator := creators[needed]; creator != nil && creator != c {
-				if r := resourceOf(c, from); r != nil && r.Error != "" {
+				if r := planned[from]; r != nil && r.Error != "" {
 					r.Notes = append(r.Notes, fmt.Sprintf("manager %s creates %s in this run; run again once it exists",
 						claims.ManagerOf(creator.Manager, creator.Name), needed))
 				}
@@ -70,7 +73,7 @@ func checkDeletions(ctx context.Context, api *cloudapi.API, p *plan.Plan) {
 	deleters := map[string]*plan.Cluster{}
 	var deletions []deletion
 	for _, c := range p.Clusters {
-		refused := blocked(c)
+		refused := plans.Blocked(c)
 		for _, r := range c.Resources {
 			work[r.ID] = append(work[r.ID], r)
 			if r.Kind == schema.NodePool && (r.Action == plan.Replace || r.Action == plan.Delete) {
@@ -91,12 +94,12 @@ func checkDeletions(ctx context.Context, api *cloudapi.API, p *plan.Plan) {
 	for id, c := range deleters {
 		for _, r := range work[id] {
 			if r.Leftover && r.Action != plan.Delete {
-				*r = plan.Resource{Kind: r.Kind, Name: r.Name, ID: id, Action: plan.None, Leftover: true, Forget: true, Error: r.Error}
+				*r = plan.Resource{Kind: r.Kind, Name: r.Name, ID: id, Action: plan.None, Leftover: true, Forget: true, Error: r.Error, Cause: r.Cause}
 				r.Notes = []string{"manager " + claims.ManagerOf(c.Manager, c.Name) + " created it, and deletes it in this run"}
 			}
 		}
 	}
-	each(ctx, len(deletions), clustersAtOnce, func(ctx context.Context, i int) error {
+	dag.Each(ctx, len(deletions), plans.ClustersAtOnce, func(ctx context.Context, i int) error {
 		c, r := deletions[i].cluster, deletions[i].resource
 		if r.Action == plan.None {
 			return nil
@@ -107,13 +110,13 @@ func checkDeletions(ctx context.Context, api *cloudapi.API, p *plan.Plan) {
 			users = u.Stranded(r.Observed, diff.Apply(r.Kind, r.Observed, r.Changes))
 		}
 		if !r.Leftover {
-			fail(r, gate.InUse(r.Kind, users)) // A declared resource is updated before any pool goes.
+			plans.Fail(r, gate.InUse(r.Kind, users)) // A declared resource is updated before any pool goes.
 			return nil
 		}
 		switch staying := slices.DeleteFunc(users, func(id string) bool { return letsGo(work, id, r) || leavesWithCluster(p, id) }); {
 		case len(staying) == 0:
 		case r.Kind == schema.ServiceAccount:
-			fail(r, gate.InUse(r.Kind, staying))
+			plans.Fail(r, gate.InUse(r.Kind, staying))
 		case r.Kind == schema.Router:
 			r.Warnings = append(r.Warnings, "blocked while these private nodes have no other NAT: "+strings.Join(staying, ", "))
 		default:

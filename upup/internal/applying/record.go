@@ -1,4 +1,4 @@
-package cloudup
+package applying
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/stored"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/upup/internal/claims"
@@ -15,32 +16,29 @@ import (
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 )
 
-// deleteOperation is the type of a teardown in the record.
-const deleteOperation = "Delete"
-
 // intent returns what the run claims in a resource. Only one that is declared as Sync has any.
-func (c *applying) intent(i int) (claims.Intent, bool) {
-	r, task := c.out.Resources[i], c.tasks[i]
+func (c *cluster) intent(i int) (claims.Intent, bool) {
+	r, task := c.Plan.Resources[i], c.Tasks[i]
 	if r.Leftover || task.Base().Lifecycle != fi.LifecycleSync {
 		return claims.Intent{}, false
 	}
 	return claims.Intent{
 		Planned: r, Settings: task.Base().Settings, After: gkemodel.After(task),
-		Before: c.before.Resources[r.ID], Alone: c.alone, Absent: c.absent[r.ID],
+		Before: c.Before.Resources[r.ID], Alone: c.Alone, Absent: c.Absent[r.ID],
 	}, true
 }
 
 // claim stores the spec and the claims, before anything is written to the cloud.
-func (c *applying) claim(ctx context.Context, book *claims.Book) (err error) {
-	key, doc := c.model.Key(), c.model.Document
-	clusterID, bind := "", touchesCluster(c.out) && c.before.ClusterID+c.out.Source.ClusterID != ""
+func (c *cluster) claim(ctx context.Context) (err error) {
+	records, key, doc := c.View, c.Model.Key(), c.Model.Document
+	clusterID, bind := "", touchesCluster(c.Plan) && c.Before.ClusterID+c.Plan.Source.ClusterID != ""
 	if bind {
 		if clusterID, err = c.clusterID(ctx); err != nil {
 			return err
 		}
 	}
 	operation := "Update"
-	for _, r := range c.out.Resources {
+	for _, r := range c.Plan.Resources {
 		if r.HasWork() {
 			c.total++
 		}
@@ -48,17 +46,17 @@ func (c *applying) claim(ctx context.Context, book *claims.Book) (err error) {
 			operation = "Create"
 		}
 	}
-	if c.out.Delete {
-		operation = deleteOperation
-	} else if err := c.storeSpec(ctx, book, doc.Labels); err != nil {
+	if c.Plan.Delete {
+		operation = claims.DeleteOperation
+	} else if err := c.storeSpec(ctx, records, doc.Labels); err != nil {
 		return err
 	}
 	c.journal, err = claims.Begin(ctx, c.updater, key, operation, func(status *state.Status) {
 		if bind {
 			claims.Bind(status, clusterID)
 		}
-		book.ConfirmCreations(status)
-		for i := range c.out.Resources {
+		records.ConfirmCreations(status)
+		for i := range c.Plan.Resources {
 			if intent, ok := c.intent(i); ok {
 				intent.Claim(status)
 			}
@@ -71,12 +69,12 @@ func (c *applying) claim(ctx context.Context, book *claims.Book) (err error) {
 	return err
 }
 
-func (c *applying) storeSpec(ctx context.Context, book *claims.Book, declared map[string]string) error {
-	key := c.model.Key()
-	record, err := book.Record()
+func (c *cluster) storeSpec(ctx context.Context, records *claims.Records, declared map[string]string) error {
+	key := c.Model.Key()
+	record, err := records.Record()
 	// A run of the stored spec must not bring it back over one that was stored while it planned.
-	if err == nil && (record.Spec == nil || digest(c.spec) != c.out.Source.StoredSpec) {
-		_, err = c.updater.UpdateSpec(ctx, key, c.spec)
+	if err == nil && (record.Spec == nil || stored.Digest(c.Spec) != c.Plan.Source.StoredSpec) {
+		_, err = c.updater.UpdateSpec(ctx, key, c.Spec)
 	}
 	if err != nil || len(declared) == 0 {
 		return err
@@ -88,8 +86,8 @@ func (c *applying) storeSpec(ctx context.Context, book *claims.Book, declared ma
 	return err
 }
 
-func (c *applying) noteCreated(ctx context.Context, i int, serverID string) error {
-	kind := c.out.Resources[i].Kind
+func (c *cluster) noteCreated(ctx context.Context, i int, serverID string) error {
+	kind := c.Plan.Resources[i].Kind
 	if kind == schema.Cluster && serverID != "" {
 		c.createdID.Store(&serverID)
 	}
@@ -106,23 +104,23 @@ func (c *applying) noteCreated(ctx context.Context, i int, serverID string) erro
 }
 
 // remember stores what it takes to create a resource again.
-func (c *applying) remember(ctx context.Context, i int, rebuild *state.Rebuild) error {
+func (c *cluster) remember(ctx context.Context, i int, rebuild *state.Rebuild) error {
 	intent, ok := c.intent(i)
 	if !ok {
-		intent = claims.Intent{Planned: c.out.Resources[i]} // It is in the record for the time of its replacement only.
+		intent = claims.Intent{Planned: c.Plan.Resources[i]} // It is in the record for the time of its replacement only.
 	}
 	return c.journal.Write(ctx, func(status *state.Status) { intent.Remember(status, rebuild, c.prefixes[intent.Planned.ID]) })
 }
 
-func (c *applying) noteConflict(i int) {
+func (c *cluster) noteConflict(i int) {
 	if intent, ok := c.intent(i); ok {
 		c.journal.Note(intent.Withdraw)
 	}
 }
 
 // noteDone confirms the claims on a resource that now matches.
-func (c *applying) noteDone(ctx context.Context, i int) error {
-	r := c.out.Resources[i]
+func (c *cluster) noteDone(ctx context.Context, i int) error {
+	r := c.Plan.Resources[i]
 	c.journal.Progress(int(c.finished.Add(1) * 100 / c.total))
 	if intent, ok := c.intent(i); ok {
 		c.journal.Note(intent.Confirm)
@@ -140,20 +138,20 @@ func (c *applying) noteDone(ctx context.Context, i int) error {
 }
 
 // end closes the record of the run. A teardown that is complete leaves none. It may be called again.
-func (c *applying) end(ctx context.Context) error {
-	unfinished := slices.IndexFunc(c.out.Resources, func(r *plan.Resource) bool { return r.Outcome() != plan.UpToDate })
+func (c *cluster) end(ctx context.Context) error {
+	unfinished := slices.IndexFunc(c.Plan.Resources, func(r *plan.Resource) bool { return r.Outcome() != plan.UpToDate })
 	switch {
 	case unfinished >= 0:
-		r := c.out.Resources[unfinished]
+		r := c.Plan.Resources[unfinished]
 		return c.journal.End(ctx, state.Failed, r.Kind+"/"+r.Name+" did not reach its declared state")
-	case c.out.Delete:
+	case c.Plan.Delete:
 		// The pools are gone too, also those of a cluster that was never seen to exist.
 		c.journal.Note(func(status *state.Status) {
 			maps.DeleteFunc(status.Resources, func(id string, held *state.Resource) bool {
-				return held.Kind == schema.NodePool && c.before.Resources[id] != nil
+				return held.Kind == schema.NodePool && c.Before.Resources[id] != nil
 			})
 		})
-		return c.journal.Erase(ctx, c.store)
+		return c.journal.Erase(ctx, c.request.Store)
 	}
 	return c.journal.End(ctx, state.Succeeded, "")
 }
@@ -161,4 +159,15 @@ func (c *applying) end(ctx context.Context) error {
 // touchesCluster reports whether a plan has the cluster or one of its pools in it.
 func touchesCluster(c *plan.Cluster) bool {
 	return slices.ContainsFunc(c.Resources, func(r *plan.Resource) bool { return cloudapi.InCluster(r.Kind) })
+}
+
+// clusterID asks the API only if the run has neither seen nor created a cluster, since another run may have.
+func (c *cluster) clusterID(ctx context.Context) (string, error) {
+	if id := c.Plan.Source.ClusterID; id != "" {
+		return id, nil
+	}
+	if id := c.createdID.Load(); id != nil {
+		return *id, nil
+	}
+	return c.api.IDOfCluster(c.Model.Cluster.ID)(ctx)
 }

@@ -1,4 +1,6 @@
-package cloudup
+// Package protection plans and checks deletionProtection. That is in two places: in a manager's stored
+// spec and, if the cluster is Sync for that manager, in a label on the cluster. Either refuses a deletion.
+package protection
 
 import (
 	"context"
@@ -16,37 +18,36 @@ import (
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/claims"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gate"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
+	"github.com/gkeup/gkeup/upup/internal/plans"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
 )
 
-// Protection is in two places: in a manager's stored spec and, if the cluster
-// is Sync for that manager, in a label on the cluster. Either refuses a deletion.
-
-// planProtection completes the plan of a cluster, whose task has so far only compared a declared true with the label.
-func (c *planning) planProtection(ctx context.Context) error {
-	r, book := resourceOf(c.out, c.model.Cluster.ID), c.policy.Book
+// Plan completes the plan of a cluster, whose task has so far only compared a declared true with the label.
+func Plan(m *gkemodel.Model, records *claims.Records, planned plans.Index) error {
+	r := planned[m.Cluster.ID]
 	if r == nil || r.Error != "" || r.Action == plan.Create {
 		return nil
 	}
-	stored, err := book.Protects()
+	stored, err := records.Protects()
 	if err != nil {
 		return err
 	}
-	held, err := book.Held(r.ID)
+	held, err := records.Held(r.ID)
 	if err != nil {
 		return err
 	}
-	wanted, labels := c.model.Document.DeletionProtection, c.model.Cluster.Lifecycle == fi.LifecycleSync
+	wanted, labels := m.Document.DeletionProtection, m.Cluster.Lifecycle == fi.LifecycleSync
 	claimed := claimsLabel(held)
 	change := plan.Change{Path: schema.DeletionProtection, Before: !wanted, After: wanted}
 	switch {
 	case labels && wanted && stored && !claimed:
 		deferLabel(r)
 	case labels && wanted:
-	case labels && r.Observed[schema.DeletionProtection] == true && (stored || claimed || declaresUnprotected(c.model.Document)):
-		who, err := book.Claimant(r.Kind, r.ID, schema.DeletionProtection)
+	case labels && r.Observed[schema.DeletionProtection] == true && (stored || claimed || declaresUnprotected(m.Document)):
+		who, err := records.Claimant(r.Kind, r.ID, schema.DeletionProtection)
 		switch {
 		case err != nil:
 			return err
@@ -63,7 +64,7 @@ func (c *planning) planProtection(ctx context.Context) error {
 	if i := slices.IndexFunc(r.Changes, isProtection); i >= 0 && r.Changes[i].Before == nil {
 		r.Changes[i].Before = false
 	}
-	return ctx.Err()
+	return nil
 }
 
 func isProtection(change plan.Change) bool { return change.Path == schema.DeletionProtection }
@@ -104,15 +105,16 @@ func addLabelStep(r *plan.Resource, change plan.Change) error {
 	return nil
 }
 
-// addDeferredLabel gives an apply the label that deferLabel left to it.
-func (c *applying) addDeferredLabel(ctx context.Context) error {
-	cluster := c.model.Cluster
-	r := resourceOf(c.out, cluster.ID)
-	if r == nil || r.Leftover || cluster.Settings[schema.DeletionProtection] != true ||
-		slices.ContainsFunc(r.Changes, isProtection) || claimsLabel(c.before.Resources[r.ID]) {
+// AddDeferredLabel gives an apply the label that its plan left out. The status is that of the manager's record.
+func AddDeferredLabel(ctx context.Context, api *cloudapi.API, m *gkemodel.Model, planned plans.Index, status state.Status) error {
+	r := planned[m.Cluster.ID]
+	if r == nil || r.Leftover || m.Cluster.Settings[schema.DeletionProtection] != true {
 		return nil
 	}
-	live, err := c.api.Get(ctx, r.Kind, r.ID)
+	if slices.ContainsFunc(r.Changes, isProtection) || claimsLabel(status.Resources[r.ID]) {
+		return nil
+	}
+	live, err := api.Get(ctx, r.Kind, r.ID)
 	if live == nil || live[schema.DeletionProtection] == true {
 		return err
 	}
@@ -122,22 +124,22 @@ func (c *applying) addDeferredLabel(ctx context.Context) error {
 	return addLabelStep(r, plan.Change{Path: schema.DeletionProtection, Before: false, After: true})
 }
 
-// checkProtection returns an error if anyone has said that a cluster, which may be nil, is not to be deleted.
-func checkProtection(m *gkemodel.Model, book *claims.Book, cluster tree.Tree) error {
+// CheckTeardown returns an error if anyone has said that a cluster, which may be nil, is not to be deleted.
+func CheckTeardown(m *gkemodel.Model, records *claims.Records, cluster tree.Tree) error {
 	if lifecycle := m.Cluster.Lifecycle; lifecycle != fi.LifecycleSync {
 		return fmt.Errorf("refused: the cluster's lifecycle is %s, so it is not this manager's to delete; to remove what is, drop it from the manifest and update with --prune", lifecycle)
 	}
-	managers, err := book.Protectors()
-	if protection := gate.Protection(m.Document.DeletionProtection, managers, cluster); protection != nil {
-		return fmt.Errorf("refused: %w", protection)
+	managers, err := records.Protectors()
+	if reason := gate.Protection(m.Document.DeletionProtection, managers, cluster); reason != nil {
+		return fmt.Errorf("refused: %w", reason)
 	}
 	return err
 }
 
-// checkLastPool refuses to prune the pools without which a protected cluster would have none.
-func (c *planning) checkLastPool(ctx context.Context) error {
+// CheckLastPool refuses to prune the pools without which a protected cluster would have none.
+func CheckLastPool(ctx context.Context, api *cloudapi.API, m *gkemodel.Model, records *claims.Records, c *plan.Cluster) error {
 	var pruned []*plan.Resource
-	for _, r := range c.out.Resources {
+	for _, r := range c.Resources {
 		switch {
 		case r.Kind != schema.NodePool:
 		case r.Action == plan.Delete:
@@ -149,21 +151,21 @@ func (c *planning) checkLastPool(ctx context.Context) error {
 	if pruned == nil {
 		return nil
 	}
-	cluster, err := c.api.Get(ctx, schema.Cluster, c.model.Cluster.ID)
+	cluster, err := api.Get(ctx, schema.Cluster, m.Cluster.ID)
 	if err != nil {
 		return err
 	}
-	managers, err := c.policy.Book.Protectors()
+	managers, err := records.Protectors()
 	if err != nil {
 		return err
 	}
 	// The cluster's own changes come before any pruning.
-	if own := resourceOf(c.out, c.model.Cluster.ID); own != nil {
-		managers = slices.DeleteFunc(managers, func(manager string) bool { return manager == c.out.Manager })
+	if own := plans.IndexOf(c)[m.Cluster.ID]; own != nil {
+		managers = slices.DeleteFunc(managers, func(manager string) bool { return manager == c.Manager })
 		cluster = diff.Apply(schema.Cluster, cluster, reconcile.Written(own))
 	}
-	protection := gate.Protection(c.model.Document.DeletionProtection, managers, cluster)
-	if protection == nil {
+	reason := gate.Protection(m.Document.DeletionProtection, managers, cluster)
+	if reason == nil {
 		return nil
 	}
 	var going []string
@@ -171,7 +173,7 @@ func (c *planning) checkLastPool(ctx context.Context) error {
 		going = append(append(going, r.Name), standin.Names(r.Name)...)
 	}
 	for _, r := range pruned {
-		fail(r, gate.LastPool(protection, cluster, going...))
+		plans.Fail(r, gate.LastPool(reason, cluster, going...))
 	}
 	return nil
 }

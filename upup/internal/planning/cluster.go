@@ -1,43 +1,45 @@
-package cloudup
+package planning
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 
 	"k8s.io/kops/upup/pkg/fi"
 
+	"github.com/gkeup/gkeup/internal/dag"
 	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/stored"
 	"github.com/gkeup/gkeup/pkg/plan"
-	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
+	"github.com/gkeup/gkeup/upup/internal/plans"
+	"github.com/gkeup/gkeup/upup/internal/protection"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/taskrun"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
-	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
 
-// planning is the planning of one cluster.
-type planning struct {
-	model  *gkemodel.Model
-	out    *plan.Cluster
-	api    *cloudapi.API
-	policy reconcile.Policy
-	only   selection
+// cluster is the planning of one cluster.
+type cluster struct {
+	model *gkemodel.Model
+	out   *plan.Cluster
+	// planned holds the resources of out, once they have been examined.
+	planned plans.Index
+	api     *cloudapi.API
+	policy  reconcile.Policy
+	only    gkemodel.Selection
 	// abort ends the planning of all clusters.
 	abort context.CancelCauseFunc
 }
 
 // update plans the manifest's resources and the record's leftovers. All reads overlap.
-func (c *planning) update(ctx context.Context) error {
+func (c *cluster) update(ctx context.Context) error {
 	declared := slices.DeleteFunc(slices.Clone(c.model.Tasks), func(task delta.Declared) bool {
-		return gkemodel.Idle(task) || !c.only.has(task.Base().Kind, task.Base().Name)
+		return gkemodel.Idle(task) || !c.only.Has(task.Base().Kind, task.Base().Name)
 	})
 	var dropped []*plan.Resource
-	errs := each(ctx, 2, 0, func(ctx context.Context, i int) (err error) {
+	errs := dag.Each(ctx, 2, 0, func(ctx context.Context, i int) (err error) {
 		if i == 0 {
 			c.out.Resources = c.examine(ctx, declared)
 		} else {
@@ -50,51 +52,52 @@ func (c *planning) update(ctx context.Context) error {
 		return errs[1]
 	}
 	c.out.Resources = append(c.out.Resources, dropped...)
+	c.planned = plans.IndexOf(c.out)
 	c.checkReferences(ctx)
 	c.checkReplacements(ctx)
 	c.checkRanges(ctx)
 	c.checkHealth()
-	if err := c.planProtection(ctx); err != nil {
+	if err := protection.Plan(c.model, c.policy.Records, c.planned); err != nil {
 		return err
 	}
-	if err := c.checkLastPool(ctx); err != nil {
+	if err := protection.CheckLastPool(ctx, c.api, c.model, c.policy.Records, c.out); err != nil {
 		return err
 	}
 	return c.finish(ctx)
 }
 
 // examineDropped plans what only the record still knows of.
-func (c *planning) examineDropped(ctx context.Context) ([]*plan.Resource, error) {
-	record, err := c.policy.Book.Record()
+func (c *cluster) examineDropped(ctx context.Context) ([]*plan.Resource, error) {
+	record, err := c.policy.Records.Record()
 	if err != nil {
 		return nil, err
 	}
 	var tasks []delta.Declared
-	var strangers []*plan.Resource
+	var unknown []*plan.Resource
 	for _, id := range slices.Sorted(maps.Keys(record.Status.Resources)) {
 		held, task := record.Status.Resources[id], c.model.Task(id)
 		heir := c.model.RenamedTo(id)
-		selected := c.only.has(held.Kind, held.Name) || heir != nil && c.only.has(heir.Kind, heir.Name)
+		selected := c.only.Has(held.Kind, held.Name) || heir != nil && c.only.Has(heir.Kind, heir.Name)
 		if task != nil && !gkemodel.Idle(task) || !selected {
 			continue
 		}
 		if task == nil {
 			task = c.model.Leftover(held.Kind, held.Name, id)
-			if lifecycle := override(c.out.Source.LifecycleOverrides, held.Kind); lifecycle != "" && lifecycle != fi.LifecycleSync {
+			if lifecycle := gkemodel.Override(c.out.Source.LifecycleOverrides, held.Kind); lifecycle != "" && lifecycle != fi.LifecycleSync {
 				continue
 			}
 		}
 		if task == nil {
-			strangers = append(strangers, c.stranger(held.Kind, held.Name, id))
+			unknown = append(unknown, c.unknownLeftover(held.Kind, held.Name, id))
 		} else {
 			tasks = append(tasks, task)
 		}
 	}
-	return append(c.examine(ctx, tasks), strangers...), nil
+	return append(c.examine(ctx, tasks), unknown...), nil
 }
 
-// stranger is the plan for a leftover of a kind that a library user's task made.
-func (c *planning) stranger(kind, name, id string) *plan.Resource {
+// unknownLeftover is the plan for a leftover of a kind that a library user's task made.
+func (c *cluster) unknownLeftover(kind, name, id string) *plan.Resource {
 	r := reconcile.NewResource(kind, name, id)
 	r.Leftover, r.Forget = true, c.policy.Leftovers != reconcile.List
 	r.Notes = []string{"kept: gkeup has no task that deletes this kind"}
@@ -102,64 +105,46 @@ func (c *planning) stranger(kind, name, id string) *plan.Resource {
 }
 
 // examine runs tasks against a plan target, all at once. Those that are not the model's are leftovers.
-func (c *planning) examine(ctx context.Context, tasks []delta.Declared) []*plan.Resource {
+func (c *cluster) examine(ctx context.Context, tasks []delta.Declared) []*plan.Resource {
 	resources := make([]*plan.Resource, len(tasks))
 	for i, task := range tasks {
 		base := task.Base()
 		resources[i] = reconcile.NewResource(base.Kind, base.Name, base.ID)
 		resources[i].Leftover = c.model.Task(base.ID) != task
 	}
-	errs := each(ctx, len(tasks), 0, func(ctx context.Context, i int) error {
+	errs := dag.Each(ctx, len(tasks), 0, func(ctx context.Context, i int) error {
 		policy := c.policy
 		if c.model.RenamedTo(resources[i].ID) != nil {
 			policy.Leftovers = reconcile.Rename
 		}
-		err := runTask(ctx, c.api, (*gke.PlanTarget)(reconcile.NewPlanner(resources[i], policy)), tasks[i])
+		err := taskrun.Plan(ctx, c.api, reconcile.NewPlanner(resources[i], policy), tasks[i])
 		if cause := gcp.CutOff(err); cause != nil {
 			c.abort(cause)
 		}
 		return err
 	})
 	for i, err := range errs {
-		if err != nil {
-			resources[i].Error = err.Error()
-		}
+		plans.Fail(resources[i], err)
 	}
 	return resources
 }
 
 // finish notes what the plan was made from, and drops the observations that no write needs.
-func (c *planning) finish(ctx context.Context) error {
-	record, err := c.policy.Book.Record()
+func (c *cluster) finish(ctx context.Context) error {
+	record, err := c.policy.Records.Record()
 	if err != nil {
 		return err
 	}
-	c.out.Source.StoredSpec = digest(record.Spec)
+	c.out.Source.StoredSpec = stored.Digest(record.Spec)
 	for _, r := range c.out.Resources {
 		if cloudapi.InCluster(r.Kind) && r.Observed != nil && c.out.Source.ClusterID == "" {
-			if c.out.Source.ClusterID, err = clusterIDOf(c.api, c.model)(ctx); err != nil {
+			if c.out.Source.ClusterID, err = c.api.IDOfCluster(c.model.Cluster.ID)(ctx); err != nil {
 				return err
 			}
 		}
 		if !r.HasWork() {
 			r.Observed = nil
 		}
-	}
-	return nil
-}
-
-// digest identifies a spec, or the lack of one.
-func digest(spec tree.Tree) string {
-	if spec == nil {
-		return ""
-	}
-	text, _ := json.Marshal(spec) // A tree holds nothing but JSON.
-	return fmt.Sprintf("%x", sha256.Sum256(text))
-}
-
-func resourceOf(c *plan.Cluster, id string) *plan.Resource {
-	if i := slices.IndexFunc(c.Resources, func(r *plan.Resource) bool { return r.ID == id }); i >= 0 {
-		return c.Resources[i]
 	}
 	return nil
 }

@@ -1,0 +1,259 @@
+// Package admission makes every check that comes before a cluster's first write: of
+// consent, of the records as they are now and, for a saved plan, of the cloud.
+package admission
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	"k8s.io/kops/upup/pkg/fi"
+
+	"github.com/gkeup/gkeup/internal/dag"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/stored"
+	"github.com/gkeup/gkeup/pkg/manifest"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/state"
+	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/claims"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/conflict"
+	"github.com/gkeup/gkeup/upup/internal/gate"
+	"github.com/gkeup/gkeup/upup/internal/gkemodel"
+	"github.com/gkeup/gkeup/upup/internal/plans"
+	"github.com/gkeup/gkeup/upup/internal/protection"
+	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/taskrun"
+	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
+)
+
+// Options is the consent and the policy that an apply runs under.
+type Options struct {
+	Allow      []plan.Consent
+	OnConflict plan.OnConflict
+	// Recheck is for a plan that was made some time ago.
+	Recheck bool
+}
+
+// Checker admits the clusters of one run.
+type Checker struct {
+	Options
+	API     *cloudapi.API
+	Builder gkemodel.Builder
+	Records *claims.Cache
+}
+
+// Cluster is the plan of one cluster that may go ahead, with all that its apply starts from.
+type Cluster struct {
+	Plan    *plan.Cluster
+	Planned plans.Index
+	Model   *gkemodel.Model
+	// Tasks has the task for each of the plan's resources. One that has no work may have none.
+	Tasks []delta.Declared
+	// View is the records that the checks went by, and Before the manager's own status in them.
+	View   *claims.Records
+	Before state.Status
+	// Alone is set if that status showed no other run.
+	Alone bool
+	// Absent holds the IDs of the pools that the record has and the cloud does not.
+	Absent map[string]bool
+	// Spec is what the run leaves in the record.
+	Spec tree.Tree
+}
+
+// checking is the admission of one cluster.
+type checking struct {
+	Checker
+	Cluster
+}
+
+// Admit returns nil for a plan that fails a check. What it failed is then in the plan, or is the error.
+func (checker Checker) Admit(ctx context.Context, planned *plan.Cluster) (*Cluster, error) {
+	c := &checking{Checker: checker, Cluster: Cluster{Plan: planned, Planned: plans.IndexOf(planned), Absent: map[string]bool{}}}
+	for _, r := range c.Plan.Resources {
+		if c.OnConflict == plan.Overwrite {
+			r.Conflicts = nil
+		}
+		if r.Error == "" {
+			plans.Fail(r, reconcile.Admit(r, c.Allow))
+		}
+	}
+	if plans.Blocked(c.Plan) {
+		return nil, nil
+	}
+	if err := c.rebuild(); err != nil {
+		return nil, err
+	}
+	c.View = c.Records.For(ctx, c.Model.Key(), c.clusterID)
+	if err := c.checkRecords(ctx, c.View); err != nil || plans.Blocked(planned) {
+		return nil, err
+	}
+	return &c.Cluster, nil
+}
+
+// checkRecords holds the plan against the records and, if it is an old one, against the cloud.
+func (c *checking) checkRecords(ctx context.Context, records *claims.Records) error {
+	record, err := records.Record()
+	if err != nil {
+		return err
+	}
+	c.Before, c.Alone = record.Status, !records.Interrupted()
+	c.Spec = c.specToStore(record)
+	if err := protection.AddDeferredLabel(ctx, c.API, c.Model, c.Planned, c.Before); err != nil {
+		return err
+	}
+	latest := make([]reading, len(c.Plan.Resources))
+	for i, r := range c.Plan.Resources {
+		latest[i] = reading{live: r.Observed, changes: reconcile.Written(r)}
+	}
+	if c.Recheck {
+		// The spec may also be this plan's own, stored by an apply of it that was cut short.
+		now := stored.Digest(record.Spec)
+		if ownSpec := !c.Plan.Delete && now == stored.Digest(c.Spec); now != c.Plan.Source.StoredSpec && !ownSpec {
+			c.Plan.Conflict = "the stored spec has changed since the plan was made; plan again"
+			return nil
+		}
+		if err := c.recheck(ctx, records, latest); err != nil || plans.Blocked(c.Plan) {
+			return err
+		}
+	}
+	if c.Plan.Delete {
+		return protection.CheckTeardown(c.Model, records, nil)
+	}
+	// A claim comes before its write. So records read after the cloud show who owns any value that was seen there.
+	for i, r := range c.Plan.Resources {
+		if c.OnConflict != plan.Overwrite {
+			if r.Conflicts, err = records.Conflicts(r.Kind, r.ID, latest[i].live, latest[i].changes); err != nil {
+				return err
+			}
+		}
+		if r.Action == plan.Create {
+			if err := c.checkCreation(ctx, records, r); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkCreation holds a planned creation against what the records know of an earlier resource of its name.
+func (c *checking) checkCreation(ctx context.Context, records *claims.Records, r *plan.Resource) error {
+	if cloudapi.Recreated(r.Kind) {
+		// The plan has warned of records that cannot be read.
+		if rebuild, _ := records.Rebuild(r.Kind, r.ID); rebuild != nil && r.Observed == nil {
+			live, err := c.API.Get(ctx, r.Kind, r.ID)
+			if live == nil && err == nil {
+				plans.Fail(r, conflict.Whole("since the plan was made, a replacement has deleted it and stored its settings; plan again"))
+			}
+			return err
+		}
+	}
+	if held := c.Before.Resources[r.ID]; r.Kind == schema.NodePool && held != nil && !held.Unconfirmed {
+		live, err := c.API.Get(ctx, r.Kind, r.ID)
+		c.Absent[r.ID] = live == nil
+		return err
+	}
+	return nil
+}
+
+// reading is the latest read of a resource, and the planned changes that it still lacks.
+type reading struct {
+	live    tree.Tree
+	changes []plan.Change
+}
+
+// rebuild makes the plan's tasks again, from nothing but the plan.
+func (c *checking) rebuild() error {
+	source := c.Plan.Source
+	if source == nil {
+		return errors.New("the plan does not say what it was made from; apply the result of Plan, PlanDelete or plan.Load")
+	}
+	doc, err := manifest.FromTree("the plan of cluster "+c.Plan.Name, source.Manifest)
+	if err != nil {
+		return err
+	}
+	if c.Model, err = c.Builder.Model(doc, source.LifecycleOverrides); err != nil {
+		return err
+	}
+	for _, task := range c.Model.Tasks {
+		if c.Planned[task.Base().ID] == nil {
+			task.Base().Lifecycle = fi.LifecycleIgnore
+		}
+	}
+	c.Tasks = make([]delta.Declared, len(c.Plan.Resources))
+	for i, r := range c.Plan.Resources {
+		if c.Tasks[i] = c.Model.Task(r.ID); r.Leftover {
+			c.Tasks[i] = c.Model.Leftover(r.Kind, r.Name, r.ID)
+		}
+		if c.Tasks[i] == nil && (r.HasWork() || !r.Leftover) {
+			return fmt.Errorf("the plan holds %s/%s, but its manifest does not; plan again", r.Kind, r.Name)
+		}
+	}
+	return nil
+}
+
+// specToStore returns the manifest's spec. A run that leaves the cluster out does not end its protection, since no plan would show that.
+func (c *checking) specToStore(record *state.Record) tree.Tree {
+	if c.Plan.Delete {
+		return record.Spec
+	}
+	spec := tree.As[tree.Tree](c.Plan.Source.Manifest, "spec")
+	if c.Planned[c.Model.Cluster.ID] == nil && record.Spec[schema.DeletionProtection] == true {
+		spec = maps.Clone(spec)
+		spec[schema.DeletionProtection] = true
+	}
+	return spec
+}
+
+// clusterID asks the API only if the plan has not seen a cluster, since another run may have created it.
+func (c *checking) clusterID(ctx context.Context) (string, error) {
+	if id := c.Plan.Source.ClusterID; id != "" {
+		return id, nil
+	}
+	return c.API.IDOfCluster(c.Model.Cluster.ID)(ctx)
+}
+
+// recheck reads again all that a saved plan is going to write, judges its changes and replaces the readings.
+func (c *checking) recheck(ctx context.Context, records *claims.Records, latest []reading) error {
+	api := c.API.Snapshot(ctx, nil)
+	if planned := c.Plan.Source.ClusterID; planned != "" {
+		id, err := api.IDOfCluster(c.Model.Cluster.ID)(ctx)
+		if err != nil {
+			return err
+		}
+		if id != planned && (id != "" || !c.Plan.Delete) {
+			c.Plan.Conflict = "the cluster that the plan was made for has been deleted; plan again"
+			return nil
+		}
+	}
+	errs := dag.Each(ctx, len(c.Tasks), 0, func(ctx context.Context, i int) error {
+		r, task := c.Plan.Resources[i], c.Tasks[i]
+		if r.Action == plan.None || r.Action == plan.Update && len(reconcile.Written(r)) == 0 {
+			return nil
+		}
+		now := reconcile.NewResource(r.Kind, r.Name, r.ID)
+		policy := reconcile.Policy{Records: records, ObserveOnly: true, Resume: r.Action == plan.Replace}
+		if err := taskrun.Plan(ctx, api, reconcile.NewPlanner(now, policy), task); err != nil {
+			return err
+		}
+		if r.Action == plan.Delete && !cloudapi.Attachment(r.Kind) {
+			if held, err := records.Held(r.ID); err != nil || held == nil && r.Kind != schema.Cluster {
+				return err // The gate is going to call it off.
+			}
+			return gate.Deletable(r.Kind, r.Observed, now.Observed)
+		}
+		base := task.Base()
+		remaining, err := reconcile.Recheck{
+			Subject:  reconcile.Subject{Kind: r.Kind, ID: r.ID, Settings: base.Settings, Exclusive: base.Exclusive},
+			Observed: r.Observed, Changes: reconcile.Written(r), OnConflict: c.OnConflict, Staged: reconcile.Staged(r.Steps),
+		}.Judge(now.Observed)
+		latest[i] = reading{live: now.Observed, changes: remaining}
+		return err
+	})
+	for i, err := range errs {
+		plans.Fail(c.Plan.Resources[i], err)
+	}
+	return nil
+}

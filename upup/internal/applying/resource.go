@@ -1,0 +1,143 @@
+package applying
+
+import (
+	"context"
+	"errors"
+
+	"k8s.io/kops/upup/pkg/fi"
+
+	"github.com/gkeup/gkeup/internal/dag"
+	"github.com/gkeup/gkeup/internal/retry"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/state"
+	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/claims"
+	"github.com/gkeup/gkeup/upup/internal/gate"
+	"github.com/gkeup/gkeup/upup/internal/plans"
+	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/taskrun"
+)
+
+// This file runs the task of one resource, and gives it its result.
+
+func (c *cluster) newGate() *gate.Gate {
+	g := &gate.Gate{API: c.api, Records: c.readRecords, ClusterID: c.Model.Cluster.ID, Teardown: c.Plan.Delete, Protects: c.Model.Document.DeletionProtection}
+	// The entries have the manifest's own lifecycles, so a pool that this run leaves out counts too.
+	for _, entry := range c.Model.Document.Entries {
+		if lifecycle := fi.Lifecycle(entry.Lifecycle); entry.Kind == schema.NodePool && lifecycle != fi.LifecycleIgnore && !c.Plan.Delete {
+			g.Pools = append(g.Pools, gate.DeclaredPool{Name: entry.Name, Managed: lifecycle == fi.LifecycleSync})
+		}
+	}
+	return g
+}
+
+// perform applies the plan of one resource.
+func (c *cluster) perform(ctx context.Context, i int) error {
+	r := c.Plan.Resources[i]
+	if !r.HasWork() {
+		err := c.passOn(ctx, i)
+		plans.Fail(r, err)
+		return err
+	}
+	c.emit(r, plan.Event{Type: plan.Started})
+	err := taskrun.Apply(ctx, c.api, c.applier(i), c.Tasks[i])
+	if kept, ok := errors.AsType[*reconcile.Kept](err); ok {
+		r.Action, r.Changes, r.Steps, r.Warnings, err = plan.None, nil, nil, append(r.Warnings, kept.Error()), nil
+	}
+	if err == nil {
+		err = c.passOn(ctx, i)
+	}
+	if err == nil {
+		err = c.noteDone(ctx, i)
+	}
+	c.conclude(ctx, r, err)
+	if len(r.Conflicts) > 0 {
+		c.noteConflict(i)
+	}
+	return err
+}
+
+// applier returns the target for the task of one resource.
+func (c *cluster) applier(i int) *reconcile.Applier {
+	r := c.Plan.Resources[i]
+	env := reconcile.Environment{
+		Client: c.api.Client(), Shared: &c.shared, Gate: c.gate, Leases: c.leases,
+		OnConflict: c.request.OnConflict, Allow: c.request.Allow, Saved: c.request.Recheck, RequestPrefix: c.prefixes[r.ID],
+		PlanOf: func(id string) *plan.Resource { return c.Planned[id] },
+		Emit:   func(event plan.Event) { c.emit(r, event) },
+		Created: func(ctx context.Context, id, serverID string) error {
+			if id != r.ID {
+				return nil
+			}
+			return c.noteCreated(ctx, i, serverID)
+		},
+		Remember: func(ctx context.Context, rebuild *state.Rebuild) error { return c.remember(ctx, i, rebuild) },
+	}
+	if account := c.doomedAccount(r); account != nil && account != r {
+		env.Account = &gate.Removal{
+			Kind: account.Kind, ID: account.ID, RecordID: account.ID, Reason: gate.Unwanted, Shown: account.Observed,
+			Read: func(ctx context.Context) (tree.Tree, error) { return c.api.Get(ctx, account.Kind, account.ID) },
+		}
+	}
+	return reconcile.NewApplier(r, env)
+}
+
+// readRecords returns the records as they are now.
+func (c *cluster) readRecords(ctx context.Context) *claims.Records {
+	return claims.NewCache(ctx, c.request.Store, c.projection, nil).For(ctx, c.Model.Key(), c.clusterID)
+}
+
+func (c *cluster) conclude(ctx context.Context, r *plan.Resource, err error) {
+	plans.Fail(r, err)
+	switch {
+	case err == nil:
+		r.Result = plan.Done
+	case len(r.Conflicts) > 0:
+		r.Result = plan.Conflicted
+	case errors.Is(ctx.Err(), context.Canceled):
+		r.Result, r.Error, r.Cause = plan.Interrupted, "", nil
+	case ctx.Err() != nil:
+		r.Result, r.Error = plan.Interrupted, timeIsUp(err)
+	default:
+		r.Result = plan.Failed
+	}
+	c.emit(r, plan.Event{Type: plan.Finished, Result: r.Result, Message: r.Error})
+}
+
+// timeIsUp is the error of a resource whose task outlasted the run's deadline.
+func timeIsUp(err error) string {
+	const message = "the run's time is up"
+	if expired, ok := errors.AsType[*retry.Expired](err); ok {
+		return message + ": " + expired.Obstacle
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return message
+	}
+	return message + ": " + err.Error()
+}
+
+// settle gives a result to a resource whose task did not run to its end.
+func (c *cluster) settle(r *plan.Resource, result dag.Result, nodes []dag.Node) {
+	if r == nil || !r.HasWork() || r.Result != "" {
+		return
+	}
+	var message string
+	switch result.State {
+	case dag.Skipped:
+		r.Result, message = plan.Skipped, nodes[result.Cause].Name+" did not finish"
+	case dag.Failed:
+		plans.Fail(r, result.Err)
+		r.Result, message = plan.Failed, r.Error
+	default:
+		r.Result = plan.Interrupted
+	}
+	c.emit(r, plan.Event{Type: plan.Finished, Result: r.Result, Message: message})
+}
+
+func (c *cluster) emit(r *plan.Resource, event plan.Event) {
+	if events := c.request.Events; events != nil {
+		event.Cluster, event.Kind, event.Name, event.ID, event.Action = c.Plan.Name, r.Kind, r.Name, r.ID, r.Action
+		events(event)
+	}
+}

@@ -1,0 +1,110 @@
+// Package planning reads the cloud and the records, writes nothing, and says what a run would change.
+package planning
+
+import (
+	"context"
+
+	"k8s.io/kops/upup/pkg/fi"
+
+	"github.com/gkeup/gkeup/internal/dag"
+	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/state"
+	"github.com/gkeup/gkeup/upup/internal/claims"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/gkemodel"
+	"github.com/gkeup/gkeup/upup/internal/plans"
+	"github.com/gkeup/gkeup/upup/internal/projection"
+	"github.com/gkeup/gkeup/upup/internal/reconcile"
+)
+
+// Request is what a run is asked to plan.
+type Request struct {
+	Models []*gkemodel.Model
+	Client *gcp.Client
+	Store  state.Store
+	// Only and LifecycleOverrides are as the user gave them.
+	Only               []string
+	LifecycleOverrides map[string]string
+	Policy             reconcile.Policy
+}
+
+// Plan returns the plan of each model. The error is for what stops the whole run.
+func Plan(ctx context.Context, r Request) (*plan.Plan, error) {
+	teardown := r.Policy.Leftovers == reconcile.Teardown
+	p := &plan.Plan{FormatVersion: plan.FormatVersion, Only: r.Only, Clusters: make([]*plan.Cluster, len(r.Models))}
+	run := projection.New()
+	for i, m := range r.Models {
+		doc := m.Document
+		p.Clusters[i] = &plan.Cluster{
+			Name: doc.Name, Project: doc.Project, Location: doc.Location, Manager: doc.Manager, Delete: teardown,
+			Source: &plan.Source{Manifest: doc.Tree, LifecycleOverrides: r.LifecycleOverrides},
+		}
+		if teardown {
+			run.AddEmpty(m.Key())
+		} else {
+			run.Add(m)
+		}
+		gkemodel.Selection(r.Only).Narrow(m)
+	}
+
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	api := Snapshot(ctx, r.Client, r.Models)
+	records := claims.NewCache(ctx, r.Store, run, api)
+	errs := dag.Each(ctx, len(r.Models), plans.ClustersAtOnce, func(ctx context.Context, i int) error {
+		m := r.Models[i]
+		defer api.Release(expected(m))
+		c := &cluster{model: m, out: p.Clusters[i], api: api, policy: r.Policy, only: r.Only, abort: abort}
+		c.policy.Records = records.For(ctx, m.Key(), api.IDOfCluster(m.Cluster.ID))
+		if teardown {
+			return c.teardown(ctx)
+		}
+		return c.update(ctx)
+	})
+	for i, err := range errs {
+		plans.FailCluster(p.Clusters[i], err)
+	}
+	checkDeletions(ctx, api, p)
+	noteCreators(p, r.Models)
+	if err := context.Cause(ctx); err != nil {
+		return p, err
+	}
+	return p, checkSelection(p)
+}
+
+// checkSelection returns an error for an argument of --only that selects nothing.
+func checkSelection(p *plan.Plan) error {
+	if len(p.Only) == 0 {
+		return nil
+	}
+	var all []*plan.Resource
+	for _, c := range p.Clusters {
+		if c.Error != "" {
+			return nil // What it holds is not known, and its error says why.
+		}
+		all = append(all, c.Resources...)
+	}
+	return gkemodel.Selection(p.Only).Check(all)
+}
+
+// Snapshot returns a view of the cloud that reads each thing once, and expects what the models declare.
+func Snapshot(ctx context.Context, client *gcp.Client, models []*gkemodel.Model) *cloudapi.API {
+	var refs []cloudapi.Ref
+	for _, m := range models {
+		refs = append(refs, expected(m)...)
+	}
+	return cloudapi.New(client).Snapshot(ctx, refs)
+}
+
+// expected returns what planning a model reads. Pools come with their cluster.
+func expected(m *gkemodel.Model) []cloudapi.Ref {
+	var refs []cloudapi.Ref
+	for _, task := range m.Tasks {
+		if base := task.Base(); base.Kind == schema.Cluster || base.Kind != schema.NodePool && base.Lifecycle != fi.LifecycleIgnore {
+			refs = append(refs, cloudapi.Ref{Kind: base.Kind, ID: base.ID})
+		}
+	}
+	return refs
+}
