@@ -230,7 +230,7 @@ func (c *checking) recheck(ctx context.Context, records *claims.Records, latest 
 	}
 	errs := dag.Each(ctx, len(c.Tasks), 0, func(ctx context.Context, i int) error {
 		r, task := c.Plan.Resources[i], c.Tasks[i]
-		if r.Action == plan.None || r.Action == plan.Update && len(reconcile.Written(r)) == 0 {
+		if r.Action == plan.None || reconcile.RecordOnly(r) {
 			return nil
 		}
 		now := reconcile.NewResource(r.Kind, r.Name, r.ID)

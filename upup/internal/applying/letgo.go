@@ -75,6 +75,10 @@ func (c *cluster) letGo(ctx context.Context, i int) error {
 	if later, err := records.Redeclared(r.ID); held == nil || later != nil || err != nil {
 		return err
 	}
+	if c.mayBeCreating(r.ID, held) {
+		r.Warnings = append(r.Warnings, "it stays in the record, since another run of this manager may be creating it")
+		return nil
+	}
 	declared := c.Model.Task(r.ID)
 	if r.Leftover && c.Tasks[i] != nil && (declared == nil || declared.Base().Lifecycle == fi.LifecycleSync || !c.Plan.Delete) {
 		now := reconcile.NewResource(r.Kind, r.Name, r.ID)
@@ -91,4 +95,13 @@ func (c *cluster) letGo(ctx context.Context, i int) error {
 		return err
 	}
 	return c.journal.Write(ctx, forget(r.ID))
+}
+
+// mayBeCreating reports whether the record shows a creation whose result the cloud cannot show yet.
+func (c *cluster) mayBeCreating(id string, held *state.Resource) bool {
+	if held.RequestPrefix == "" {
+		return false
+	}
+	begunSince := held.RequestPrefix != c.Before.Resources[id].RequestPrefix
+	return begunSince || !c.Alone && held.Kind == schema.ServiceAccount
 }

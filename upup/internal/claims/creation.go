@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 	"k8s.io/klog/v2"
 
+	"github.com/gkeup/gkeup/internal/retry"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
@@ -83,7 +84,12 @@ func createdUnder(ctx context.Context, cloud *cloudapi.API, id string, held *sta
 	if held.Kind != schema.ServiceAccount {
 		return cloud.Client().Inserted(ctx, id, held.RequestPrefix)
 	}
-	account, err := cloud.Get(ctx, held.Kind, id)
+	// IAM's replicas learn of an account one by one, so one miss says little.
+	var backoff retry.Backoff
+	account, err := cloud.Live().Get(ctx, held.Kind, id)
+	for misses := 1; account == nil && err == nil && misses < 3 && backoff.Wait(ctx) == nil; misses++ {
+		account, err = cloud.Live().Get(ctx, held.Kind, id)
+	}
 	if !Signed(account, held.RequestPrefix) {
 		return "", err
 	}

@@ -26,6 +26,9 @@ type API struct {
 // New returns an API that remembers nothing but the versions on offer.
 func New(client *gcp.Client) *API { return &API{client: client, configs: &memo[tree.Tree]{}} }
 
+// Live returns an API whose reads all go to the cloud, even if this one is a snapshot.
+func (a *API) Live() *API { return &API{client: a.client, configs: a.configs} }
+
 // Client returns the client, for writes and operations.
 func (a *API) Client() *gcp.Client { return a.client }
 

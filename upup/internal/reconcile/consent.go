@@ -73,3 +73,6 @@ func Written(r *plan.Resource) []plan.Change {
 	}
 	return slices.DeleteFunc(slices.Clone(r.Changes), func(change plan.Change) bool { return change.Path == schema.DeletionProtection })
 }
+
+// RecordOnly reports whether a plan is an update that writes nothing to the cloud.
+func RecordOnly(r *plan.Resource) bool { return r.Action == plan.Update && len(Written(r)) == 0 }

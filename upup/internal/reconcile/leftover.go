@@ -81,7 +81,7 @@ func (p *Planner) planAbsence() error {
 	held := record.Status.Resources[r.ID]
 	unproven := r.Kind == schema.ServiceAccount && held != nil && held.RequestPrefix != ""
 	if r.Forget = !unproven || !p.policy.Records.Interrupted(); !r.Forget {
-		r.Notes = append(r.Notes, "a run that has not ended may have created it, and IAM is slow to show a new account; run again in a minute")
+		r.Warnings = append(r.Warnings, "it stays in the record: a run that has not ended may have created it, and IAM is slow to show a new account; run again in a minute")
 	}
 	return nil
 }

@@ -93,10 +93,10 @@ type Step struct {
 }
 
 // Interference is the error for what only another run, or someone by hand, can have done.
-type Interference struct{ StandIn string }
+type Interference struct{ Pool string }
 
 func (e *Interference) Error() string {
-	return fmt.Sprintf("the stand-in %q is being deleted by someone else, or by another run that replaces this pool; the pool stays; run again", e.StandIn)
+	return fmt.Sprintf("%q, which this run has just created, is being deleted by someone else, such as another run that replaces this pool; run again", e.Pool)
 }
 
 // Next returns the step that a state calls for, or why there is no safe one.
@@ -109,7 +109,7 @@ func Next(s State) (Step, error) {
 	case s.Goal == Remove:
 		return Step{Verb: Done}, nil
 	case s.Current == nil && s.Created:
-		return Step{}, fmt.Errorf("%q was deleted just after its creation; run again", s.Name)
+		return Step{}, &Interference{Pool: s.Name}
 	case s.Current == nil:
 		return Step{Verb: Create, Name: s.Name, Size: s.successorSize()}, nil
 	case s.Outdated && s.Goal == Recreate:
@@ -141,7 +141,7 @@ func (s State) retireCurrent() (Step, error) {
 		}
 	}
 	if s.Raised != "" {
-		return Step{}, &Interference{StandIn: s.Raised}
+		return Step{}, &Interference{Pool: s.Raised}
 	}
 	// One that is of no use goes first where it can, which frees its quota.
 	for _, standIn := range s.StandIns {

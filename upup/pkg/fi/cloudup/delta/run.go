@@ -139,7 +139,7 @@ func apply[T any, P Task[T]](c *fi.CloudupContext, e P, applier *reconcile.Appli
 
 func render[T any, P Task[T]](c *fi.CloudupContext, e P, applier *reconcile.Applier) error {
 	r := applier.Planned()
-	if !r.HasWork() {
+	if !r.HasWork() || reconcile.RecordOnly(r) && r.Pending == "" {
 		return nil
 	}
 	a, changes := arguments(e, r)

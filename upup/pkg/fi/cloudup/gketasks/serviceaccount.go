@@ -2,13 +2,13 @@ package gketasks
 
 import (
 	"context"
-	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"k8s.io/kops/upup/pkg/fi"
 
+	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/retry"
 	"github.com/gkeup/gkeup/internal/route"
@@ -39,10 +39,9 @@ func (*ServiceAccount) CheckChanges(a, _, changes *ServiceAccount) error {
 // RenderGCE makes the changes, and waits until IAM reliably shows a new account.
 func (*ServiceAccount) RenderGCE(c *fi.CloudupContext, t *gke.APITarget, a, e, changes *ServiceAccount) error {
 	job := jobOf(c, a, e, changes)
-	if prefix := target.Applier(t).RequestPrefix(); prefix != "" {
+	if prefix := target.Applier(t).RequestPrefix(); prefix != "" && a == nil {
 		// IAM has no request ids. Only this can show a later run that the account is ours.
-		signed := maps.Clone(e.Settings)
-		signed["description"] = claims.Signature(prefix)
+		signed := diff.Apply(e.Kind, e.Settings, []plan.Change{{Path: "description", After: claims.Signature(prefix)}})
 		job.Create = func(context.Context) (route.Request, error) { return route.Create(e.Kind, e.ID, signed, nil) }
 	}
 	if err := run(c, t, job); err != nil || a != nil {
