@@ -51,6 +51,9 @@ func (w *world) checkPoolDeletion(op *operation, o *object) {
 			w.dropEntries(o.role)
 		}
 	}
+	if slices.ContainsFunc(w.carriers(o.role), func(other *object) bool { return other != o && other.shrunk }) {
+		nodes = 0 // The autoscaler has the last word on the stand-in's size, and so on the successor's.
+	}
 	if !o.isStandIn() {
 		w.vacancies[o.id] = &vacancy{by: r, at: time.Now(), nodes: nodes}
 	}
