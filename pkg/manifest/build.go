@@ -176,6 +176,9 @@ func (b *builder) checkRenaming(e *Entry) {
 	if old == "" {
 		return
 	}
+	if e.Lifecycle != syncLifecycle {
+		b.fail(e, schema.RenamedFrom, "only a pool with the lifecycle Sync can take over from another: remove this key, or the lifecycle")
+	}
 	for _, pool := range tree.List[tree.Tree](b.Tree, "spec", "nodePools") {
 		switch name := tree.As[string](pool, "name"); {
 		case name == old:

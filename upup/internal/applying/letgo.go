@@ -91,6 +91,18 @@ func (c *cluster) letGo(ctx context.Context, i int) error {
 			return errors.New("since the plan was made, it has become this manager's alone to remove; run again to do that")
 		}
 	}
+	if cloudapi.Known(r.Kind) && !cloudapi.InCluster(r.Kind) && (held.Created || held.Rebuild != nil) {
+		live, err := c.api.Get(ctx, r.Kind, r.ID)
+		switch {
+		case err != nil:
+			return err
+		case live == nil && held.Rebuild != nil && !r.Leftover:
+			return nil // Until it is Sync again or pruned, the record has the only copy of its settings.
+		case live != nil:
+			// What someone has made since is theirs, and needs no rebuilding.
+			held = &state.Resource{Kind: held.Kind, Claims: held.Claims, ServerID: held.ServerID, Created: held.Created && held.ServerID == cloudapi.ServerID(live)}
+		}
+	}
 	if err := records.PassOn(ctx, c.updater, r.ID, held); err != nil {
 		return err
 	}

@@ -25,8 +25,8 @@ func (c *cluster) newGate() *gate.Gate {
 	g := &gate.Gate{API: c.api, Records: c.readRecords, ClusterID: c.Model.Cluster.ID, Teardown: c.Plan.Delete, Protects: c.Model.Document.DeletionProtection}
 	// The entries have the manifest's own lifecycles, so a pool that this run leaves out counts too.
 	for _, entry := range c.Model.Document.Entries {
-		if lifecycle := fi.Lifecycle(entry.Lifecycle); entry.Kind == schema.NodePool && lifecycle != fi.LifecycleIgnore && !c.Plan.Delete {
-			g.Pools = append(g.Pools, gate.DeclaredPool{Name: entry.Name, Managed: lifecycle == fi.LifecycleSync})
+		if entry.Kind == schema.NodePool && entry.Lifecycle != string(fi.LifecycleIgnore) && !c.Plan.Delete {
+			g.Pools = append(g.Pools, entry.Name)
 		}
 	}
 	return g

@@ -77,8 +77,9 @@ func (i Intent) Confirm(status *state.Status) {
 	held := i.entry(status)
 	i.settle(held)
 	for _, released := range i.Planned.Released {
+		claim := held.Claims[released.Path]
 		// A claim with another value was confirmed since the plan, by a run that still wants it.
-		if tree.Equal(held.Claims[released.Path].Value, released.Value) {
+		if tree.Equal(claim.Value, released.Value) && !i.mayStillLand(released.Path, claim) {
 			delete(held.Claims, released.Path)
 		}
 	}
@@ -92,6 +93,12 @@ func (i Intent) Confirm(status *state.Status) {
 	}
 }
 
+// mayStillLand reports whether another run's write of a claimed value may show only after this run has ended.
+func (i Intent) mayStillLand(path string, claim state.Claim) bool {
+	removed := slices.ContainsFunc(i.Planned.Changes, func(change plan.Change) bool { return change.Path == path && change.Dropped })
+	return !i.Alone && !removed && claim.Value == nil && slices.ContainsFunc(claim.Pending, func(v any) bool { return v != nil })
+}
+
 // settle ends what a creation or a replacement left open, unless another run may still need it.
 func (i Intent) settle(held *state.Resource) {
 	action := i.Planned.Action
@@ -100,15 +107,19 @@ func (i Intent) settle(held *state.Resource) {
 	if action != plan.Create {
 		held.Unconfirmed = false
 	}
+	observed := cloudapi.Identity(i.Planned.Observed)
+	if held.Kind == schema.NodePool && observed != "" && action != plan.Replace {
+		held.ServerID = observed
+	}
 	// This run has looked for the operations of an earlier prefix, and the resource is there without one.
 	searched := i.Alone && held.RequestPrefix == before.RequestPrefix && action != plan.Create && action != plan.Replace
-	if searched || held.Kind == schema.NodePool {
+	if searched || held.Kind == schema.NodePool && !held.Unconfirmed {
 		held.RequestPrefix = ""
 	}
 	if held.Rebuild == nil {
 		return
 	}
-	succeeded := i.Planned.Observed != nil && cloudapi.ServerID(i.Planned.Observed) != cloudapi.ServerID(held.Rebuild.Reading)
+	succeeded := cloudapi.Differ(observed, cloudapi.Identity(held.Rebuild.Reading))
 	abandoned := i.Alone && before.Rebuild != nil && before.Rebuild.Stored.Equal(held.Rebuild.Stored)
 	if action == plan.Replace || succeeded || abandoned {
 		held.Rebuild = nil
@@ -152,7 +163,7 @@ func (i Intent) adopts(held *state.Resource, leaf diff.Leaf) bool {
 // Withdraw takes back the values that lost a conflict, so that they are never mistaken for ours.
 func (i Intent) Withdraw(status *state.Status) {
 	held := i.entry(status)
-	if held.Kind == schema.NodePool && i.Planned.Action == plan.Create {
+	if held.Kind == schema.NodePool && i.Planned.Action == plan.Create && i.Alone && (i.Before == nil || i.Before.RequestPrefix == "") {
 		held.RequestPrefix = "" // The pool that is there is someone else's.
 	}
 	for _, conflict := range i.Planned.Conflicts {

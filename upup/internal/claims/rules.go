@@ -11,6 +11,7 @@ import (
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 )
 
 // Dropped is what becomes of the claims that a manifest no longer makes.
@@ -183,6 +184,26 @@ func Own(held *state.Resource, live tree.Tree) (removals []plan.Change) {
 		}
 	}
 	return removals
+}
+
+// Remade reports whether a live pool is another than the one that a manager applied. An upgrade or someone's
+// replacement also gives a pool new instance groups, but leaves it the values that the manager set.
+func Remade(held *state.Resource, live tree.Tree) bool {
+	replacing := held.Rebuild != nil || held.RequestPrefix != ""
+	if held.Kind != schema.NodePool || replacing || !cloudapi.Differ(held.ServerID, cloudapi.Identity(live)) {
+		return false
+	}
+	kept := 0
+	for path, claim := range held.Claims {
+		switch {
+		case path == "nodeCount": // It is read only while it is declared.
+		case !covers(held.Kind, path, claim, diff.Get(held.Kind, live, path)):
+			return true
+		default:
+			kept++
+		}
+	}
+	return kept == 0
 }
 
 // Drifted reports whether a value that the manager set and confirmed has since become something else.

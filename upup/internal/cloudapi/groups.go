@@ -1,9 +1,13 @@
 package cloudapi
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"hash/crc32"
 	"path"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -79,4 +83,30 @@ func SameGroups(before, now []string) bool {
 		shareZone = shareZone || slices.ContainsFunc(now, func(other string) bool { return Location(other) == Location(id) })
 	}
 	return !shareZone
+}
+
+// Identity returns what the record keeps to know a resource again: the server's id or, for a pool, a digest of each instance group.
+func Identity(live tree.Tree) string {
+	var digests []string
+	for _, link := range GroupLinks(live) {
+		digests = append(digests, fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(link))))
+	}
+	return cmp.Or(ServerID(live), strings.Join(digests, " "))
+}
+
+// Differ reports whether two identities are known to be those of two resources.
+func Differ(a, b string) bool {
+	shared := func(part string) bool { return slices.Contains(strings.Fields(b), part) }
+	return a != "" && b != "" && !slices.ContainsFunc(strings.Fields(a), shared)
+}
+
+// Identifying returns a resource with nothing but what Identity reads.
+func Identifying(live tree.Tree) tree.Tree {
+	out := tree.Tree{}
+	for _, field := range []string{"id", "instanceGroupUrls"} {
+		if live[field] != nil {
+			out[field] = live[field]
+		}
+	}
+	return out
 }

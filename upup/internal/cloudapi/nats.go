@@ -35,6 +35,13 @@ func (u *Usage) Stranded(router, after tree.Tree) []string {
 	return ids
 }
 
+// Expect counts a router that is yet to be written to those that may take over.
+func (u *Usage) Expect(id string, router tree.Tree) {
+	if path.Dir(id) == path.Dir(u.used.ID) {
+		u.lists[schema.Router] = append(u.lists[schema.Router], listed{id, router})
+	}
+}
+
 // privateNodes maps each pool without public addresses to the name of its subnetwork.
 func privateNodes(cluster listed) map[string]string {
 	subnetworks := map[string]string{}

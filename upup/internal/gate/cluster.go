@@ -22,20 +22,12 @@ func (g *Gate) needsProtectors(r Removal) bool {
 
 func (g *Gate) needsCluster(r Removal) bool { return g.needsProtectors(r) || len(g.takingOver(r)) > 0 }
 
-// takingOver returns the pools that have to be healthy for a removal.
-func (g *Gate) takingOver(r Removal) []DeclaredPool {
-	var pools []DeclaredPool
-	for _, name := range r.Heirs {
-		pools = append(pools, DeclaredPool{Name: name, Managed: true})
-	}
+// takingOver names the pools that have to be healthy for a removal.
+func (g *Gate) takingOver(r Removal) []string {
 	if r.Reason != Unwanted {
-		return pools
+		return r.Heirs
 	}
-	for _, pool := range g.Pools {
-		pool.Managed = pool.Managed && (r.Kind == schema.NodePool || r.Kind == schema.TargetPoolMembers)
-		pools = append(pools, pool)
-	}
-	return pools
+	return slices.Concat(r.Heirs, g.Pools)
 }
 
 // busy returns the ID of what has an operation that may change the verdict, or "".
@@ -44,11 +36,11 @@ func (g *Gate) busy(r Removal, f *facts) string {
 		return r.ID
 	}
 	for _, pool := range g.takingOver(r) {
-		live := cloudapi.Pool(f.cluster, pool.Name)
+		live := cloudapi.Pool(f.cluster, pool)
 		// An heir's operation may be the one by which another run sets out to delete it.
-		isHeir := deletesInCluster(r) && slices.Contains(r.Heirs, pool.Name)
+		isHeir := deletesInCluster(r) && slices.Contains(r.Heirs, pool)
 		if cloudapi.Status(live) == cloudapi.Provisioning || isHeir && cloudapi.Status(live) == cloudapi.Reconciling {
-			return cloudapi.ID(g.clusterOf(r), schema.NodePool, pool.Name)
+			return cloudapi.ID(g.clusterOf(r), schema.NodePool, pool)
 		}
 	}
 	return ""
@@ -69,18 +61,14 @@ func changing(live tree.Tree) bool {
 }
 
 func (g *Gate) checkTakeover(r Removal, f *facts) error {
-	return Unfit(f.cluster, g.takingOver(r))
-}
-
-// Unfit returns a refusal that names the first of the pools which cannot carry a load, or nil.
-func Unfit(cluster tree.Tree, pools []DeclaredPool) error {
-	for _, pool := range pools {
-		live := cloudapi.Pool(cluster, pool.Name)
+	carriesLoad := r.Kind == schema.NodePool || r.Kind == schema.TargetPoolMembers
+	for _, pool := range g.takingOver(r) {
+		live := cloudapi.Pool(f.cluster, pool)
 		switch trouble := cloudapi.Unhealthy(live); {
 		case trouble != "":
-			return fmt.Errorf("refused: it stays while the pool %q is not healthy (%s); mend or replace that pool, and run again", pool.Name, trouble)
-		case pool.Managed && (cloudapi.Gone(live) || standin.Retiring(live)):
-			return fmt.Errorf("refused: it stays, since the pool %q, which is to take its load, is missing or being deleted; run again for that pool too", pool.Name)
+			return fmt.Errorf("refused: it stays while the pool %q is not healthy (%s); mend or replace that pool, and run again", pool, trouble)
+		case carriesLoad && (cloudapi.Gone(live) || standin.Retiring(live)):
+			return fmt.Errorf("refused: it stays, since the pool %q, which is to take its load, is missing or being deleted; run again once that pool is there", pool)
 		}
 	}
 	return nil

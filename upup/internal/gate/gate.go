@@ -9,11 +9,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gkeup/gkeup/internal/safeguard"
+	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/claims"
@@ -35,15 +37,8 @@ type Gate struct {
 	Teardown bool
 	// Protects is the manifest's deletionProtection.
 	Protects bool
-	// Pools holds the pools that the manifest declares. A teardown has none.
-	Pools []DeclaredPool
-}
-
-// DeclaredPool is a pool that has to be healthy for anything to be pruned.
-type DeclaredPool struct {
-	Name string
-	// Managed is set if the manifest creates it. It then has to exist for another pool to be pruned.
-	Managed bool
+	// Pools names the pools that the manifest declares. A teardown has none.
+	Pools []string
 }
 
 // Reason is why something is to go.
@@ -112,8 +107,10 @@ type facts struct {
 	keptEntries map[string]string
 	protectors  []string
 	usage       *cloudapi.Usage
-	cluster     tree.Tree
-	live        tree.Tree
+	// balanced is the refusal for a pool that is in another manager's target pool.
+	balanced error
+	cluster  tree.Tree
+	live     tree.Tree
 }
 
 // Check returns whether a removal may go ahead. The error is a refusal, a *conflict.Error or ErrChanged.
@@ -173,6 +170,12 @@ func (g *Gate) readSurroundings(ctx context.Context, records *claims.Records, r 
 		reads.Go(func() (err error) {
 			f.protectors, err = records.Protectors()
 			return err
+		})
+	}
+	if r.Kind == schema.NodePool && (r.Reason == Unwanted || r.Reason == Renamed) {
+		reads.Go(func() error {
+			f.balanced = InTargetPools(records, path.Base(r.RecordID))
+			return nil
 		})
 	}
 	if needsUsage(r) {

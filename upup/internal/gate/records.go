@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/gkeup/gkeup/internal/safeguard"
@@ -80,6 +81,8 @@ func NotOurs(kind string, held *state.Resource, live tree.Tree) string {
 		return "this manager's record does not show that it created it"
 	case kind == schema.NodePool && !applied(held):
 		return "no apply of it by this manager has succeeded, so it may be someone else's"
+	case claims.Remade(held, live):
+		return "it has neither the instance groups nor the settings of the pool that this manager applied"
 	case kind != schema.NodePool && held.ServerID != cloudapi.ServerID(live):
 		return "the one that this manager created is gone, and this is another of its name"
 	}
@@ -99,4 +102,15 @@ func applied(held *state.Resource) bool {
 	// Format 1 has no Unconfirmed. There, an apply that failed leaves claims of which none is confirmed.
 	confirmed := func(claim state.Claim) bool { return claim.Value != nil }
 	return len(held.Claims) == 0 || slices.ContainsFunc(slices.Collect(maps.Values(held.Claims)), confirmed)
+}
+
+// InTargetPools returns the refusal to delete a pool that another manager has put in a target pool, or nil.
+func InTargetPools(records *claims.Records, pool string) error {
+	memberships, err := records.Memberships(pool)
+	for _, m := range memberships {
+		if !m.Own {
+			return fmt.Errorf("the pool %q stays while manager %s has it in the target pool %s; remove it there first", pool, m.Manager, path.Base(m.TargetPool))
+		}
+	}
+	return err
 }

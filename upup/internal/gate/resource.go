@@ -125,10 +125,16 @@ func Deletable(kind string, observed, live tree.Tree) error {
 	return conflict.Of(conflicts...)
 }
 
-// RemovesNAT reports whether the changes to a resource take a NAT away.
+// RemovesNAT reports whether the changes to a resource may take a NAT away, whole or from a subnetwork.
 func RemovesNAT(kind string, changes []plan.Change) bool {
 	return kind == schema.Router && slices.ContainsFunc(changes, func(change plan.Change) bool {
-		return change.After == nil && strings.HasPrefix(change.Path, "nats")
+		before, _ := change.Before.(tree.Tree)
+		after, _ := change.After.(tree.Tree)
+		if before == nil || !strings.HasPrefix(change.Path, "nats[") {
+			return false
+		}
+		listed := after["subnetworks"]
+		return after == nil || listed != nil && !diff.Same(kind, change.Path, tree.Tree{"subnetworks": listed}, before)
 	})
 }
 
@@ -144,7 +150,7 @@ func needsUsage(r Removal) bool {
 
 func checkUsers(r Removal, f *facts) error {
 	if f.usage == nil {
-		return nil
+		return f.balanced
 	}
 	users := f.usage.Users(f.live)
 	if r.Changes != nil {

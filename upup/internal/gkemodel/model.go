@@ -208,11 +208,11 @@ func After(task fi.CloudupHasDependencies) []string {
 	return ids
 }
 
-// RenamedTo returns the Sync pool that is renamed from the pool of that ID, or nil.
+// RenamedTo returns the pool that is renamed from the pool of that ID, or nil.
 func (m *Model) RenamedTo(id string) *gketasks.NodePool {
 	for _, pool := range m.Cluster.NodePools {
 		old := tree.As[string](pool.Settings, schema.RenamedFrom)
-		if old != "" && m.entries[pool.ID].Lifecycle == string(fi.LifecycleSync) && m.idOf(schema.NodePool, "", "", old) == id {
+		if old != "" && m.idOf(schema.NodePool, "", "", old) == id {
 			return pool
 		}
 	}

@@ -3,6 +3,7 @@ package planning
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -130,6 +131,22 @@ func (c *cluster) checkHealth() {
 	for _, r := range c.out.Resources {
 		if ailing >= 0 && slices.Contains(r.Needs, plan.Prune) && r.Leftover {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("blocked while the pool %q is not healthy", c.out.Resources[ailing].Name))
+		}
+	}
+}
+
+// checkRenamings refuses to rename a pool without the target pools that this manager has put it in.
+func (c *cluster) checkRenamings() {
+	for _, r := range c.out.Resources {
+		if r.Action != plan.Delete || c.model.RenamedTo(r.ID) == nil {
+			continue
+		}
+		memberships, err := c.policy.Records.Memberships(r.Name)
+		plans.Fail(r, err)
+		for _, m := range memberships {
+			if planned := c.planned[m.ID]; m.Own && (planned == nil || planned.Leftover && !planned.HasWork()) {
+				plans.Fail(r, fmt.Errorf("it is in the target pool %s, which this run leaves as it is; declare and select that too, or --prune it", path.Base(m.TargetPool)))
+			}
 		}
 	}
 }

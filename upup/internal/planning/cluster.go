@@ -9,8 +9,11 @@ import (
 
 	"github.com/gkeup/gkeup/internal/dag"
 	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/stored"
 	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/state"
+	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 	"github.com/gkeup/gkeup/upup/internal/plans"
@@ -57,6 +60,7 @@ func (c *cluster) update(ctx context.Context) error {
 	c.checkReplacements(ctx)
 	c.checkRanges(ctx)
 	c.checkHealth()
+	c.checkRenamings()
 	if err := protection.Plan(c.model, c.policy.Records, c.planned); err != nil {
 		return err
 	}
@@ -143,8 +147,20 @@ func (c *cluster) finish(ctx context.Context) error {
 			}
 		}
 		if !r.HasWork() {
-			r.Observed = nil
+			r.Observed = newIdentity(record.Status.Resources[r.ID], r)
 		}
+	}
+	return nil
+}
+
+// newIdentity returns what identifies a resource that has no work, if the record has to learn of that. Otherwise it returns nil.
+func newIdentity(held *state.Resource, r *plan.Resource) tree.Tree {
+	if r.Observed == nil || r.Leftover {
+		return nil
+	}
+	replacing := held != nil && held.Rebuild != nil
+	if replacing || r.Kind == schema.NodePool && (held == nil || held.ServerID != cloudapi.Identity(r.Observed)) {
+		return cloudapi.Identifying(r.Observed)
 	}
 	return nil
 }

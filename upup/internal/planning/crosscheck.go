@@ -105,6 +105,13 @@ func checkDeletions(ctx context.Context, api *cloudapi.API, p *plan.Plan) {
 			return nil
 		}
 		u := usage(ctx, api, c, r)
+		if r.Kind == schema.Router && r.Leftover { // Its turn comes after that of the declared ones.
+			for _, other := range c.Resources {
+				if other.Kind == r.Kind && !other.Leftover && other.HasWork() {
+					u.Expect(other.ID, diff.Apply(other.Kind, other.Observed, other.Changes))
+				}
+			}
+		}
 		users := u.Users(r.Observed)
 		if r.Action == plan.Update {
 			users = u.Stranded(r.Observed, diff.Apply(r.Kind, r.Observed, r.Changes))

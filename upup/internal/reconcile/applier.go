@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/claims"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gate"
 )
 
@@ -123,12 +125,7 @@ func (a *Applier) Remember(ctx context.Context, kind string, live tree.Tree, sta
 		return nil
 	}
 	reading := diff.Settings(kind, live)
-	// These tell it from its successor.
-	for _, field := range []string{"id", "instanceGroupUrls"} {
-		if live[field] != nil {
-			reading[field] = live[field]
-		}
-	}
+	maps.Copy(reading, cloudapi.Identifying(live))
 	if err := a.env.Remember(ctx, &state.Rebuild{Reading: reading, StandIn: standIn, Stored: time.Now().UTC()}); err != nil {
 		return fmt.Errorf("it stays, since what it takes to create it again could not be stored: %w", err)
 	}

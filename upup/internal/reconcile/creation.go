@@ -79,7 +79,7 @@ func (c *convergence) attribute(ctx context.Context, live tree.Tree) error {
 			c.origin = foreign // GKE shows a creation at once, so one whose answer was lost did not land.
 		}
 		return nil
-	case c.origin == confirmed && job.Kind != schema.Cluster: // GKE's operations do not tell a cluster's id.
+	case c.origin == confirmed && !cloudapi.InCluster(job.Kind): // GKE's operations do not tell the identity.
 		return nil
 	case job.Kind == schema.ServiceAccount && c.env.RequestPrefix != "":
 		if c.origin = foreign; !claims.Signed(live, c.env.RequestPrefix) {
@@ -89,14 +89,14 @@ func (c *convergence) attribute(ctx context.Context, live tree.Tree) error {
 	case c.origin == foreign:
 		return nil
 	case c.origin == presumed && job.Kind == schema.NodePool && !job.Included:
-		// With no operation to show for it, a pool is ours only if it is as our request described it.
+		// With no operation to show for it, the pool becomes ours only by a later plan that says so.
 		differences, _ := compare(job.Subject, live, nil)
 		if slices.ContainsFunc(differences, func(change plan.Change) bool { return change.Path != "nodeCount" }) {
 			c.origin = foreign
-			return nil
 		}
+		return nil
 	}
-	return c.created(ctx, cloudapi.ServerID(live))
+	return c.created(ctx, cloudapi.Identity(live))
 }
 
 func (c *convergence) readSettled(ctx context.Context) (tree.Tree, error) {

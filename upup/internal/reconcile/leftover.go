@@ -8,6 +8,7 @@ import (
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
+	"github.com/gkeup/gkeup/upup/internal/claims"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gate"
 )
@@ -53,8 +54,10 @@ func (p *Planner) planLeftover(live tree.Tree) error {
 	}
 	switch {
 	case who == "" && reason != "" && r.Kind == schema.NodePool && held != nil && held.RequestPrefix != "":
-		r.Notes = append(r.Notes, "kept: a run that was cut short may have created it, but nothing shows that; "+
+		r.Notes = append(r.Notes, "kept: a run of this manager may have created it, but nothing shows that; "+
 			"delete it yourself, or declare it and apply that once, after which --prune deletes it")
+	case who == "" && held != nil && claims.Remade(held, live):
+		r.Notes = append(r.Notes, "kept: "+reason+"; if it is yours, declare it and apply that once, after which --prune deletes it")
 	case p.policy.Leftovers == List && reason == "":
 		r.Notes = append(r.Notes, "it left the manifest and stays; --prune deletes it")
 	case p.policy.Leftovers == List:
@@ -79,6 +82,10 @@ func (p *Planner) planAbsence() error {
 		return err
 	}
 	held := record.Status.Resources[r.ID]
+	if held != nil && held.Rebuild != nil && p.policy.Leftovers == List {
+		r.Notes = append(r.Notes, "a replacement has deleted it and not created it again; the record keeps its settings until --prune")
+		return nil
+	}
 	unproven := r.Kind == schema.ServiceAccount && held != nil && held.RequestPrefix != ""
 	if r.Forget = !unproven || !p.policy.Records.Interrupted(); !r.Forget {
 		r.Warnings = append(r.Warnings, "it stays in the record: a run that has not ended may have created it, and IAM is slow to show a new account; run again in a minute")

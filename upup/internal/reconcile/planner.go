@@ -189,7 +189,7 @@ func (p *Planner) compareWithClaims(s Subject, live tree.Tree) error {
 	case cloudapi.Attachment(s.Kind):
 	case live == nil && held != nil && held.Created:
 		r.Notes = append(r.Notes, "this manager created it, and it was deleted outside gkeup")
-	case live != nil && (held == nil || held.Unconfirmed):
+	case live != nil && (held == nil || held.Unconfirmed || claims.Remade(held, live)):
 		r.Adopts = true
 	case live != nil && held.Rebuild != nil && cloudapi.ServerID(held.Rebuild.Reading) != cloudapi.ServerID(live):
 		if lacking := uncarried(s, held, live); len(lacking) > 0 {

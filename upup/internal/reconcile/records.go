@@ -16,7 +16,7 @@ import (
 
 // removesEntries reports whether any of the changes takes an entry away.
 func removesEntries(kind string, changes []plan.Change) bool {
-	return slices.ContainsFunc(changes, func(change plan.Change) bool {
+	return gate.RemovesNAT(kind, changes) || slices.ContainsFunc(changes, func(change plan.Change) bool {
 		return change.Dropped || change.After == nil && diff.IsEntry(kind, change.Path)
 	})
 }

@@ -145,6 +145,9 @@ func (s State) retireCurrent() (Step, error) {
 	}
 	// One that is of no use goes first where it can, which frees its quota.
 	for _, standIn := range s.StandIns {
+		if len(standIn.TargetPools) > 0 && s.Current.Zones == 0 {
+			continue // It keeps its target pools for the successor, since a pool without instance groups can join none.
+		}
 		if standIn.Broken || s.Current.Trouble == "" {
 			return s.retireStandIn(standIn)
 		}
@@ -160,6 +163,9 @@ func (s State) retireCurrent() (Step, error) {
 func (s State) retireStandIn(standIn Member) (Step, error) {
 	switch {
 	case standIn.Broken && s.Outdated:
+		if step, lacking := join(standIn, *s.Current); lacking {
+			return step, nil // Only the stand-in still knows of that target pool.
+		}
 		return dispose(standIn, ""), nil
 	case s.Current.Trouble != "":
 		return Step{}, unfit(standIn.Name, *s.Current)
@@ -181,12 +187,20 @@ func handOver(leaving, heir Member, mayGrow bool) Step {
 	if mayGrow && heir.Nodes*leaving.Zones < leaving.Nodes*heir.Zones {
 		return Step{Verb: Grow, Name: heir.Name, Size: max(leaving.Largest, heir.Largest)}
 	}
-	for _, targetPool := range leaving.TargetPools {
-		if !slices.Contains(heir.Joined, targetPool) {
-			return Step{Verb: Join, Name: heir.Name, TargetPool: targetPool}
-		}
+	if step, lacking := join(leaving, heir); lacking {
+		return step
 	}
 	return dispose(leaving, heir.Name)
+}
+
+// join returns the step that puts the heir into a target pool of the leaving pool, if it lacks one.
+func join(leaving, heir Member) (step Step, lacking bool) {
+	for _, targetPool := range leaving.TargetPools {
+		if !slices.Contains(heir.Joined, targetPool) {
+			return Step{Verb: Join, Name: heir.Name, TargetPool: targetPool}, true
+		}
+	}
+	return Step{}, false
 }
 
 func dispose(pool Member, heir string) Step {

@@ -36,6 +36,8 @@ func TestSteps(t *testing.T) {
 			StandIns: []Member{pool("s1", 2, func(m *Member) { m.Behind = true })}}, "catch up s1, grow s1 4, " + whole},
 		"a broken stand-in": {State{Goal: Bridge, Current: new(pool("web", 4)), Outdated: true, StandIns: []Member{pool("s1", 4, inError)}},
 			"delete s1, raise s1 4, " + whole},
+		"a broken stand-in that alone is in a target pool": {State{Goal: Bridge, Current: new(pool("web", 4, inError)), Outdated: true, StandIns: []Member{pool("s1", 4, inError, balanced)}},
+			"join web, delete s1, raise s1 4, join s1, delete web, create web 4, join web, drain s1, delete s1"},
 		"a stand-in for another manifest": {State{Goal: Bridge, Current: new(pool("web", 4)), Outdated: true, StandIns: []Member{pool("s1", 4, misfit)}},
 			"drain s1, delete s1, raise s1 4, " + whole},
 		"a broken pool beside a stand-in on its way out": {State{Goal: Bridge, Current: new(pool("web", 4, inError)), Outdated: true, StandIns: []Member{pool("s1", 4, draining)}},

@@ -151,8 +151,10 @@ func createAgain(ctx context.Context, api *cloudapi.API, applier *reconcile.Appl
 	}
 	job.Create = func(context.Context) (route.Request, error) { return route.Create(job.Kind, job.ID, settings, nil) }
 	job.Settings, job.Observed = settings, nil
-	_, err = applier.Converge(ctx, job)
-	return err
+	if _, err = applier.Converge(ctx, job); err != nil {
+		return fmt.Errorf("%w; the old one is deleted, and the next run creates it with the settings that it had, also if the manifest is reverted", err)
+	}
+	return nil
 }
 
 // tied gives, by kind and create-only field, the fields whose live values suit only that field's old value.

@@ -119,6 +119,8 @@ func (e *NodePool) Describe(c *fi.CloudupContext, r *plan.Resource) error {
 		return e.describeReplacement(c, cluster, r)
 	case r.Action == plan.Create && e.hasFormer(cluster):
 		return e.describeRenamed(c, cluster, r)
+	case r.Action == plan.Create && e.formerName() != "":
+		r.Warnings = append(r.Warnings, fmt.Sprintf("%s: there is no pool %q, so this one is no copy and starts at its declared size", schema.RenamedFrom, e.formerName()))
 	}
 	return describe(ctx, e.planningDriver(api), r)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/gate"
 	"github.com/gkeup/gkeup/upup/internal/replace"
 	"github.com/gkeup/gkeup/upup/internal/target"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
@@ -61,12 +62,12 @@ func (e *NodePool) describeLeftover(c *fi.CloudupContext, cluster tree.Tree, r *
 		return err
 	}
 	if p.former != "" {
-		r.Notes = append(r.Notes, fmt.Sprintf("it is renamed to %q, and goes once that pool has taken over", p.pool.Name))
-		// By its turn, the new pool's own task has made it and mended it.
-		if live == nil {
-			s.Current, s.Count = &replace.Member{Name: p.pool.Name}, new(0)
+		if err := e.describeTakeover(recordsOf(c), s, r); err != nil {
+			return err
 		}
-		s.Current.Trouble, s.Current.Broken = "", false
+	}
+	if err := gate.InTargetPools(recordsOf(c), e.Name); err != nil {
+		r.Warnings = append(r.Warnings, "blocked: "+err.Error())
 	}
 	return e.describeSteps(c.Context(), apiOf(c), s, r)
 }

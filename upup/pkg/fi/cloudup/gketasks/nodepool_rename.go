@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/plan"
@@ -56,16 +58,17 @@ type original struct {
 	// changes is what the manifest asks for beyond it, and size the copy's nodes in each zone.
 	changes []plan.Change
 	size    int
+	// dropped holds the paths of this manager's entries that the copy lacks.
+	dropped []string
 }
 
 // readOriginal reads the former pool. It refuses one that this manager could not delete afterwards.
 func (e *NodePool) readOriginal(ctx context.Context, api *cloudapi.API, records *claims.Records, cluster tree.Tree) (*original, error) {
 	former := e.sibling(e.formerName(), e.Settings)
-	if err := former.checkRenamable(records); err != nil {
+	if err := former.checkRenamable(records, cloudapi.Pool(cluster, former.Name)); err != nil {
 		return nil, err
 	}
-	p := &replacement{pool: e, api: api, goal: replace.Bridge, former: former.Name, retired: map[string]bool{}}
-	s, err := p.survey(ctx, records, cluster, nil, nil)
+	s, err := e.takingOver(api).survey(ctx, records, cluster, nil, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -75,20 +78,27 @@ func (e *NodePool) readOriginal(ctx context.Context, api *cloudapi.API, records 
 			return nil, cmp.Or(err, fmt.Errorf("%s: the pool %q was deleted since the plan was made; plan again", schema.RenamedFrom, former.Name))
 		}
 	}
-	if old, err = e.withoutOwnEntries(records, e.relocated(old, cluster)); err != nil {
+	whole := e.relocated(old, cluster)
+	if old, err = e.withoutOwnEntries(records, whole); err != nil {
 		return nil, err
 	}
-	live, err := replace.Next(s.State)
-	old["nodeCount"] = float64(live.Size)
-	o := &original{live: old, size: live.Size}
+	creation, err := replace.Next(s.State)
+	old["nodeCount"] = float64(creation.Size)
+	o := &original{live: old, size: creation.Size}
 	o.changes, _ = diff.Compare(e.Kind, old, e.Settings, diff.Options{Exclusive: e.Exclusive})
-	if count := e.fixedCount(diff.Apply(e.Kind, old, o.changes)); count != nil {
+	copied := diff.Apply(e.Kind, old, o.changes)
+	for _, change := range diff.Between(e.Kind, whole, copied) {
+		if change.After == nil && diff.IsEntry(e.Kind, change.Path) {
+			o.dropped = append(o.dropped, change.Path)
+		}
+	}
+	if count := e.fixedCount(copied); count != nil {
 		o.size = *count
 	}
 	return o, err
 }
 
-func (e *NodePool) checkRenamable(records *claims.Records) error {
+func (e *NodePool) checkRenamable(records *claims.Records, live tree.Tree) error {
 	held, err := records.Held(e.ID)
 	if err != nil {
 		return err
@@ -99,11 +109,11 @@ func (e *NodePool) checkRenamable(records *claims.Records) error {
 		return err
 	case who != "":
 		return fmt.Errorf("%s: the pool %q cannot go while %s; remove it from that manifest first", schema.RenamedFrom, e.Name, gate.DeclaredBy(who))
-	case gate.NotOurs(e.Kind, held, nil) != "":
+	case gate.NotOurs(e.Kind, held, live) != "":
 		return fmt.Errorf("%s: the pool %q is not this manager's; declare it under that name and apply that once, or remove the key to leave it alone",
 			schema.RenamedFrom, e.Name)
 	}
-	return nil
+	return gate.InTargetPools(records, e.Name)
 }
 
 func (e *NodePool) describeRenamed(c *fi.CloudupContext, cluster tree.Tree, r *plan.Resource) error {
@@ -117,6 +127,9 @@ func (e *NodePool) describeRenamed(c *fi.CloudupContext, cluster tree.Tree, r *p
 		Method: "nodePools.create", Guard: plan.Unguarded, Effect: plan.Creates,
 		Detail: fmt.Sprintf("creates %s as a copy of %s, at a size of %d in each zone", e.Name, e.formerName(), o.size),
 	})
+	if len(o.dropped) > 0 {
+		r.Notes = append(r.Notes, "not copied, as the manifest no longer has them: "+strings.Join(o.dropped, ", "))
+	}
 	return e.describeCopy(ctx, api, r, o.live, o.changes)
 }
 
@@ -155,4 +168,43 @@ func (e *NodePool) inheritance(records *claims.Records, old, live tree.Tree) (*N
 		return ownValue || diff.Get(e.Kind, e.Settings, change.Path) != nil
 	})
 	return e.sibling(e.Name, diff.Apply(e.Kind, tree.Tree{}, lacking)), err
+}
+
+// prepareTakeover gives a renamed pool the former one's entries and nodes, before any traffic is taken from that.
+func (e *NodePool) prepareTakeover(ctx context.Context, api *cloudapi.API, applier *reconcile.Applier) error {
+	former := e.sibling(e.formerName(), nil)
+	if !applier.Plans(former.ID, plan.Delete) {
+		return nil
+	}
+	r := &replacing{replacement: e.takingOver(api), applier: applier, job: former.job(api), preparing: true}
+	return r.run(ctx)
+}
+
+// takingOver returns the replacement in which this pool takes the load of the one that it is renamed from.
+func (e *NodePool) takingOver(api *cloudapi.API) *replacement {
+	return &replacement{pool: e, api: api, goal: replace.Bridge, former: e.formerName(), retired: map[string]bool{}}
+}
+
+// describeTakeover completes the plan of a pool that is renamed, and adjusts the survey to how its turn will find the pools.
+func (e *NodePool) describeTakeover(records *claims.Records, s *survey, r *plan.Resource) error {
+	r.Notes = append(r.Notes, fmt.Sprintf("it is renamed to %q, and goes once that pool has taken over", s.Name))
+	old := s.Member(e.Name)
+	switch {
+	case s.Current == nil:
+		s.Current, s.Count = &replace.Member{Name: s.Name}, new(0)
+	case old != nil && s.Count != nil && *s.Count < old.Largest:
+		addSteps(r, route.Request{Step: plan.Step{
+			Method: "nodePools.delete", Guard: plan.Unguarded, Effect: plan.RemovesNodes, Paths: []string{"nodeCount"},
+			Detail: fmt.Sprintf("goes from %d nodes a zone to the %d that %s declares", old.Largest, *s.Count, s.Name),
+		}})
+	}
+	s.Current.Trouble, s.Current.Broken = "", false // The new pool's own task comes first.
+	// The manifest decides about the target pools that this manager put it in.
+	memberships, err := records.Memberships(e.Name)
+	for _, membership := range memberships {
+		if membership.Own {
+			s.Current.Joined = append(s.Current.Joined, membership.TargetPool)
+		}
+	}
+	return err
 }

@@ -35,6 +35,8 @@ type replacing struct {
 	// old is the pool as it was last read before this run set out to delete it, with its size.
 	old     tree.Tree
 	oldSize int
+	// preparing stops the work once the heir has the entries and the nodes that it needs.
+	preparing bool
 	// unseen holds the operations that changed it after that read.
 	unseen []string
 }
@@ -64,7 +66,7 @@ func (r *replacing) run(ctx context.Context) error {
 			return err
 		}
 		step, err := r.next(s)
-		if err != nil || step.Verb == replace.Done {
+		if err != nil || step.Verb == replace.Done || r.preparing && step.Verb != replace.CatchUp && step.Verb != replace.Grow {
 			return err
 		}
 		if repeats[step]++; repeats[step] > mostRepeats {

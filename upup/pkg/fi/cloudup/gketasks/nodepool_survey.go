@@ -38,13 +38,13 @@ type replacement struct {
 
 // replacement returns the work that a plan to replace or to delete this pool stands for.
 func (e *NodePool) replacement(api *cloudapi.API, r *plan.Resource) *replacement {
-	p := &replacement{pool: e, api: api, goal: replace.Bridge, retired: map[string]bool{}}
-	if heir := e.renamedTo(); r.Leftover && heir != nil {
-		p.pool, p.former = heir, e.Name
-	} else if r.Leftover {
-		p.goal = replace.Remove
+	switch heir := e.renamedTo(); {
+	case !r.Leftover:
+		return &replacement{pool: e, api: api, goal: replace.Bridge, retired: map[string]bool{}}
+	case heir != nil:
+		return heir.takingOver(api)
 	}
-	return p
+	return &replacement{pool: e, api: api, goal: replace.Remove, retired: map[string]bool{}}
 }
 
 // survey is one reading of the pools that have a part in a replacement.

@@ -59,6 +59,13 @@ func (*TargetPoolMembers) CheckChanges(_, e, _ *TargetPoolMembers) error {
 // RenderGCE makes the changes.
 func (*TargetPoolMembers) RenderGCE(c *fi.CloudupContext, t *gke.APITarget, a, e, changes *TargetPoolMembers) error {
 	job := jobOf(c, a, e, changes)
+	for _, task := range e.After {
+		if pool, ok := task.(*NodePool); ok {
+			if err := pool.prepareTakeover(c.Context(), apiOf(c), target.Applier(t)); err != nil {
+				return err
+			}
+		}
+	}
 	// Earlier tasks may have made or replaced the groups, so what Find saw says too little of them.
 	live, err := job.Read(c.Context())
 	if err != nil {
