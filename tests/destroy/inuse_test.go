@@ -119,3 +119,30 @@ func TestAnAccountStaysWhileItsUsersCannotBeListed(t *testing.T) {
 	c.delete(ours)
 	same(t, "whether the account stays", c.hasAccount("prod-nodes"), false)
 }
+
+func TestANATIsNotNarrowedAwayFromPrivateNodes(t *testing.T) {
+	c := start(t)
+	const spare = "subnetworks: [{name: spare, network: default, ipCidrRange: 192.168.0.0/20}]"
+	wide := manifest(web, spare, natRouter)
+	c.Apply(wide)
+	c.addPrivateCluster("guest")
+	narrow := manifest(web, spare, "routers: [{name: egress, network: default, nats: [{name: ours, natIpAllocateOption: AUTO_ONLY, "+
+		"sourceSubnetworkIpRangesToNat: LIST_OF_SUBNETWORKS, subnetworks: [{name: spare, sourceIpRangesToNat: [ALL_IP_RANGES]}]}]}]")
+	c.Update(narrow, yes, "--allow-disruption").Want(1, "guest")
+	c.wantEmptyPlan(wide)
+
+	c.Do(http.MethodDelete, clusters+"/guest", nil)
+	c.Apply(narrow, "--allow-disruption")
+}
+
+func TestAPoolInAnotherManagersTargetPoolIsNotPruned(t *testing.T) {
+	c := start(t)
+	c.Apply(manifest("nodePools: [{name: web}, {name: edge}]"))
+	c.Apply(around("traffic", "targetPools: [{name: front, nodePools: [edge]}]"))
+	c.Update(manifest(web), yes, prune).Want(1, "traffic", "front")
+	c.wantPools("edge", "web")
+
+	c.Apply(around("traffic", "targetPools: [{name: front, nodePools: [web]}]"), "--allow-disruption")
+	c.Apply(manifest(web), prune)
+	c.wantPools("web")
+}

@@ -2,7 +2,10 @@ package destroy_test
 
 import (
 	"net/http"
+	"sync"
 	"testing"
+
+	"github.com/gkeup/gkeup/tests/harness"
 )
 
 func TestAPoolThatSomeoneElseCreatedFirstIsNotPruned(t *testing.T) {
@@ -94,4 +97,52 @@ func TestAnAccountThatSomeoneElseCreatedAfterOurKillStays(t *testing.T) {
 	c.Apply(ours)
 	c.delete(ours)
 	same(t, "whether the account stays", c.hasAccount("prod-nodes"), true)
+}
+
+func TestAPoolThatSomeoneDeletedAndMadeAgainIsNotPruned(t *testing.T) {
+	c := start(t)
+	c.Apply(manifest("nodePools: [{name: web}, {name: batch, config: {machineType: e2-small}}]"))
+	c.Do(http.MethodDelete, pools+"/batch", nil)
+	c.Do(http.MethodPost, pools, `{"nodePool": {"name": "batch", "initialNodeCount": 7, "config": {"machineType": "n2-standard-8"}}}`)
+	c.Update(manifest(web), yes, prune).Want(0, "kept")
+	c.wantPools("batch", "web")
+	c.wantEmptyPlan(manifest(web), prune)
+}
+
+func TestAPoolThatShowsUpAfterALostAnswerIsNotOursYet(t *testing.T) {
+	c := start(t)
+	c.Apply(manifest(web))
+	var once sync.Once
+	c.Intercept(func(w http.ResponseWriter, r harness.Request, forward func(http.ResponseWriter)) {
+		lost := false
+		if posts(pools)(r) {
+			once.Do(func() { lost = true })
+		}
+		if !lost {
+			forward(w)
+			return
+		}
+		c.Do(http.MethodPost, pools, `{"nodePool": {"name": "batch", "initialNodeCount": 2}}`)
+		harness.Refuse(w, http.StatusServiceUnavailable, "UNAVAILABLE", "", "The service is currently unavailable.")
+	})
+	c.Update(manifest("nodePools: [{name: web}, {name: batch}]"), yes).Want(0)
+	for range 2 {
+		c.Update(manifest(web), yes, prune).Want(0, "may have created it")
+	}
+	c.wantPools("batch", "web")
+	c.wantEmptyPlan(manifest(web), prune)
+}
+
+func TestWhatAReplacementDeletedIsRememberedWhileItIsOutOfTheManifest(t *testing.T) {
+	c := start(t)
+	const rule = global + "/firewalls/edge"
+	with := func(direction string) string {
+		return manifest(web, "firewalls: [{name: edge, network: default, direction: "+direction+", allowed: [{IPProtocol: tcp}]}]")
+	}
+	c.Apply(with("INGRESS"))
+	c.Do(http.MethodPatch, rule, `{"description": "theirs"}`)
+	c.kill(c.updating(with("EGRESS"), replace), false, posts(global+"/firewalls"))
+	c.Update(manifest(web), yes).Want(0, "keeps its settings until --prune")
+	c.Apply(with("EGRESS"), replace)
+	same(t, "the description", c.Get(rule)["description"], any("theirs"))
 }

@@ -71,3 +71,29 @@ func TestSomeoneElsesPoolCannotBeRenamed(t *testing.T) {
 	c.wantNoWrites()
 	c.wantEmptyPlan(manifest(web), prune)
 }
+
+func TestOnlyAPoolThatIsSyncCanBeRenamed(t *testing.T) {
+	c := start(t)
+	c.Apply(blue)
+	c.Requests()
+	c.Update(manifest("nodePools: [{name: green, renamedFrom: blue, lifecycle: WarnIfInsufficientAccess}]"), yes, replace, prune).Want(1, "renamedFrom", "Sync")
+	c.wantNoWrites()
+	c.wantEmptyPlan(blue)
+}
+
+func TestARenameFromAPoolThatIsNotThereSaysSo(t *testing.T) {
+	c := start(t)
+	c.Apply(blue)
+	c.Update(manifest("nodePools: [{name: green, renamedFrom: bleu}]")).Want(0, `there is no pool "bleu"`)
+}
+
+func TestARenameOntoASmallerPoolNeedsConsent(t *testing.T) {
+	c := start(t)
+	c.Apply(manifest("nodePools: [{name: blue, nodeCount: 12}, {name: green, nodeCount: 1}]"))
+	c.Requests()
+	smaller := manifest("nodePools: [{name: green, renamedFrom: blue, nodeCount: 1}]")
+	c.Update(smaller, yes, replace).Want(1, "--allow-disruption")
+	c.wantNoWrites()
+	c.Apply(smaller, replace, "--allow-disruption")
+	c.wantPools("green")
+}
