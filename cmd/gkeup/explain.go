@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/report"
 	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/internal/schema"
@@ -44,17 +45,23 @@ as the paths in a plan do, is explained for each kind that has it.`,
 }
 
 // A section is a key of spec that declares resources.
-type section struct{ key, kind string }
+type section struct{ *kinds.Kind }
 
-// sections starts with the cluster.
-var sections = func() (all []section) {
-	for _, kind := range schema.Kinds() {
-		if key := schema.SpecKey(kind); key != "" {
-			all = append(all, section{key, kind})
-		}
+func sections() (all []section) {
+	for _, k := range kinds.Sections() {
+		all = append(all, section{k})
 	}
 	return all
-}()
+}
+
+// underSpec reports whether a manifest has a field directly under spec: it is one that gkeup adds to the cluster.
+func (s section) underSpec(path tree.Path) bool {
+	if !s.Single {
+		return false
+	}
+	f := s.Fields().At(path)
+	return f != nil && f.Extension
+}
 
 // ownKeys describes the keys that no API has: path, type, meaning. A * stands for any resource.
 var ownKeys = [][]string{
@@ -72,15 +79,12 @@ var ownKeys = [][]string{
 	{"spec.*.exclusive", "list of string", "collections from which others' entries are removed"},
 }
 
-// underSpec holds the fields of a cluster that a manifest has directly under spec.
-var underSpec = []string{"kubernetesVersion", schema.DeletionProtection}
-
 // explain returns tables of text.
 func explain(text string) ([][][]string, error) {
 	if text == "" || text == "spec" {
 		rows := append([][]string{{"FIELD", "TYPE", "MEANING"}}, ownKeys...)
-		for _, s := range sections {
-			rows = append(rows, []string{"spec." + s.key, s.typeName(), "the API's " + s.kind + " resource"})
+		for _, s := range sections() {
+			rows = append(rows, []string{"spec." + s.Key, s.typeName(), "the API's " + s.Name + " resource"})
 		}
 		return [][][]string{rows}, nil
 	}
@@ -88,11 +92,11 @@ func explain(text string) ([][][]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if slices.Contains(underSpec, path.String()) {
-		return sections[0].explain(path)
+	if single := (section{kinds.Single()}); single.underSpec(path) {
+		return single.explain(path)
 	}
-	for _, s := range sections {
-		if !strings.EqualFold(path[0].Key, s.key) && !strings.EqualFold(path[0].Key, s.kind) {
+	for _, s := range sections() {
+		if !strings.EqualFold(path[0].Key, s.Key) && !strings.EqualFold(path[0].Key, s.Name) {
 			continue
 		}
 		if path = path[1:]; len(path) > 0 && path[0].Bracket {
@@ -108,7 +112,7 @@ func explain(text string) ([][][]string, error) {
 	}
 
 	var tables [][][]string
-	for _, s := range sections {
+	for _, s := range sections() {
 		if found, err := s.explain(path); err == nil {
 			tables = append(tables, found...)
 		}
@@ -116,8 +120,8 @@ func explain(text string) ([][][]string, error) {
 	if tables != nil {
 		return tables, nil
 	}
-	for _, s := range sections {
-		if schema.Of(s.kind).Fields[path[0].Key] != nil {
+	for _, s := range sections() {
+		if s.Fields().Fields[path[0].Key] != nil {
 			return s.explain(path)
 		}
 	}
@@ -127,7 +131,7 @@ func explain(text string) ([][][]string, error) {
 			word = step.Key
 		}
 	}
-	return nil, unknownField(text, word, "", sections...)
+	return nil, unknownField(text, word, "", sections()...)
 }
 
 func ownRows(paths ...string) [][]string {
@@ -141,7 +145,7 @@ func ownRows(paths ...string) [][]string {
 }
 
 func (s section) typeName() string {
-	if s.kind == schema.Cluster {
+	if s.Single {
 		return "object"
 	}
 	return "list of object"
@@ -149,17 +153,17 @@ func (s section) typeName() string {
 
 // name returns the place of a path in a manifest.
 func (s section) name(path tree.Path) string {
-	if s.kind == schema.Cluster && slices.Contains(underSpec, path.String()) {
+	if s.underSpec(path) {
 		return "spec." + path.String()
 	}
-	return append(tree.Path{{Key: "spec"}, {Key: s.key}}, path...).String()
+	return append(tree.Path{{Key: "spec"}, {Key: s.Key}}, path...).String()
 }
 
 // resolve follows a path that may step into a list's entries without naming one.
 // It returns the path with a key for each such step, and the field, or nil.
 func (s section) resolve(path tree.Path) (tree.Path, *schema.Field) {
 	var full tree.Path
-	f := schema.Of(s.kind)
+	f := s.Fields()
 	for i, step := range path {
 		if f.Type == schema.List && !step.Bracket {
 			full, f = full.Entry("*"), f.Elem
@@ -177,7 +181,7 @@ func (s section) explain(path tree.Path) ([][][]string, error) {
 	if f == nil {
 		return nil, unknownField(s.name(path), path[len(full)].Key, " "+strings.TrimPrefix(s.name(full), "spec."), s)
 	}
-	e, err := route.Explain(s.kind, full)
+	e, err := s.Routes.Explain(full)
 	if err != nil {
 		return nil, err
 	}
@@ -199,10 +203,10 @@ func (s section) explain(path tree.Path) ([][][]string, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(entry.Fields)) {
 		child := entry.Fields[name]
-		if child.OutputOnly || child.Secret || s.kind == schema.Cluster && len(path) == 0 && slices.Contains(notUnderCluster, name) {
+		if child.OutputOnly || child.Secret || len(path) == 0 && s.Misplaced[name] != "" {
 			continue
 		}
-		e, err := route.Explain(s.kind, full.Field(name))
+		e, err := s.Routes.Explain(full.Field(name))
 		if err != nil {
 			return nil, err
 		}
@@ -213,9 +217,6 @@ func (s section) explain(path tree.Path) ([][][]string, error) {
 	}
 	return [][][]string{rows, children}, nil
 }
-
-// notUnderCluster holds the fields of the API's Cluster that have another place in a manifest.
-var notUnderCluster = []string{"name", "kubernetesVersion", schema.DeletionProtection, "nodePools", "nodeConfig", "initialNodeCount"}
 
 func class(f *schema.Field, e route.Explanation) string {
 	text := string(e.Class)
@@ -252,14 +253,10 @@ func unknownField(path, word, parent string, among ...section) error {
 	word = strings.ToLower(strings.ReplaceAll(word, "_", ""))
 	var offers []string
 	for _, s := range among {
-		leaves, err := route.Fields(s.kind)
-		if err != nil {
-			return err
-		}
-		for _, leaf := range leaves {
+		for _, leaf := range s.Routes.Leaves() {
 			if at := strings.Index(strings.ToLower(leaf.Path), word); at >= 0 {
 				rest, _, _ := strings.Cut(leaf.Path[at:], ".")
-				offers = append(offers, s.key+"."+leaf.Path[:at]+rest)
+				offers = append(offers, s.Key+"."+leaf.Path[:at]+rest)
 			}
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/cobra"
 
-	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/pkg/manifest"
 )
 
@@ -100,13 +99,9 @@ func TestExplainKnowsTheWholeManifest(t *testing.T) {
 	for key := range spec.Properties {
 		paths = append(paths, "spec."+key)
 	}
-	for _, s := range sections {
-		leaves, err := route.Fields(s.kind)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, leaf := range leaves {
-			paths = append(paths, s.key+"."+leaf.Path)
+	for _, s := range sections() {
+		for _, leaf := range s.Routes.Leaves() {
+			paths = append(paths, s.Key+"."+leaf.Path)
 		}
 	}
 	for _, path := range paths {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/route"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
@@ -35,22 +35,16 @@ None of this has run against Google Cloud.
 func page() ([]byte, error) {
 	out := bytes.NewBufferString(introduction)
 	var sections bytes.Buffer
-	for _, kind := range route.Kinds() {
-		if kind == schema.PoolHealthCheck {
-			continue // A manifest declares it as a target pool's healthChecks.
-		}
-		fields, err := route.Fields(kind)
-		if err != nil {
-			return nil, err
-		}
+	for _, k := range kinds.Sections() {
+		kind, fields := k.Name, k.Routes.Leaves()
 		counts := map[route.Class]int{}
 		for _, field := range fields {
 			if field.Class == "" {
-				return nil, fmt.Errorf("%s's %s has no class; give it a row in internal/route", kind, field.Path)
+				return nil, fmt.Errorf("%s's %s has no class; give it a row in internal/kinds", kind, field.Path)
 			}
 			counts[field.Class]++
 		}
-		fmt.Fprintf(out, "| [%s](#%s) | %d | %d | %d |\n", kind, strings.ToLower(kind), counts[route.Updatable], counts[route.Fixed], counts[route.Twin])
+		fmt.Fprintf(out, "| [%s](#%s) | %d | %d | %d |\n", kind, strings.ToLower(kind), counts[route.Updatable], counts[route.Fixed], counts[route.SecondSpelling])
 		section(&sections, kind, fields)
 	}
 	return append(out.Bytes(), sections.Bytes()...), nil
@@ -103,9 +97,9 @@ func shorten(kind string, leaves []route.Explanation) []route.Explanation {
 			if !slices.ContainsFunc(leaves, func(other route.Explanation) bool {
 				return strings.HasPrefix(other.Path, object+".") && !alike(leaf, other)
 			}) {
-				if leaf.Class == route.Twin {
-					whole, _ := route.Explain(kind, path[:n]) // It holds a leaf, so it exists.
-					if whole.Class != route.Twin {
+				if leaf.Class == route.SecondSpelling {
+					whole, _ := kinds.Routes(kind).Explain(path[:n]) // It holds a leaf, so it exists.
+					if whole.Class != route.SecondSpelling {
 						continue
 					}
 					leaf = whole
@@ -120,5 +114,5 @@ func shorten(kind string, leaves []route.Explanation) []route.Explanation {
 }
 
 func alike(a, b route.Explanation) bool {
-	return a.Class == b.Class && a.Method == b.Method && a.Effect == b.Effect && (a.Note == b.Note || a.Class == route.Twin)
+	return a.Class == b.Class && a.Method == b.Method && a.Effect == b.Effect && (a.Note == b.Note || a.Class == route.SecondSpelling)
 }

@@ -9,26 +9,11 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/tests/peers/peertools"
 )
-
-var resources = []string{
-	"google_compute_address",
-	"google_compute_firewall",
-	"google_compute_forwarding_rule",
-	"google_compute_global_address",
-	"google_compute_http_health_check",
-	"google_compute_network",
-	"google_compute_router",
-	"google_compute_router_nat",
-	"google_compute_subnetwork",
-	"google_compute_target_pool",
-	"google_container_cluster",
-	"google_container_node_pool",
-	"google_project_iam_member",
-	"google_service_account",
-}
 
 func main() {
 	if len(os.Args) != 2 {
@@ -46,7 +31,12 @@ func generate(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	table, err := provider.Table(resources)
+	var resources []string
+	for _, k := range kinds.All() {
+		resources = append(resources, k.Terraform.Types...)
+	}
+	slices.Sort(resources)
+	table, err := provider.Table(slices.Compact(resources))
 	if err != nil {
 		return err
 	}

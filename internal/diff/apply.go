@@ -10,8 +10,8 @@ import (
 
 // Apply returns a copy of live with the changes on top. A nil After removes,
 // an entry that is an object is laid over the live one, and a collection that
-// loses its last entry stays as {} or []. Second spellings follow their twins.
-func Apply(kind string, live tree.Tree, changes []plan.Change) tree.Tree {
+// loses its last entry stays as {} or []. Second spellings follow the canonical ones.
+func Apply(root *schema.Field, live tree.Tree, changes []plan.Change) tree.Tree {
 	out := tree.Clone(live)
 	if out == nil {
 		out = tree.Tree{}
@@ -21,8 +21,8 @@ func Apply(kind string, live tree.Tree, changes []plan.Change) tree.Tree {
 		if err != nil {
 			continue // It names no place, so Get finds nothing there either.
 		}
-		put(root(kind), out, path, tree.Clone(change.After))
-		keepInStep(kind, out, path.Keys())
+		put(known(root), out, path, tree.Clone(change.After))
+		keepInStep(root, out, path.Keys())
 	}
 	return out
 }

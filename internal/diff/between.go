@@ -13,32 +13,34 @@ import (
 // resource, sorted by path and in canonical spelling. Guards, status, injected
 // entries, a cluster's pools and an autoscaled pool's size are not settings.
 // Nor is a field that a known kind's schema lacks, since it may well be status.
-func Between(kind string, before, after tree.Tree) []plan.Change {
+func Between(root *schema.Field, before, after tree.Tree) []plan.Change {
 	var c comparison
-	c.between(root(kind), make(tree.Path, 0, pathRoom), Settings(kind, before), Settings(kind, after))
-	// A pool's size is only read when a manifest declares it.
-	if kind == schema.NodePool && (before["nodeCount"] == nil || after["nodeCount"] == nil || isAutoscaled(nil, after)) {
-		c.changes = slices.DeleteFunc(c.changes, isResize)
+	c.between(known(root), make(tree.Path, 0, pathRoom), Settings(root, before), Settings(root, after))
+	c.overlookUnmanaged(root, nil, after)
+	for _, name := range relationsOf(root).OnDemand {
+		if before[name] == nil || after[name] == nil {
+			c.overlook(name)
+		}
 	}
 	return sorted(c.changes)
 }
 
 // Settings returns a copy of a live resource with only what a manifest can hold it to, each setting in one spelling.
-func Settings(kind string, resource tree.Tree) tree.Tree {
-	out := shown(root(kind), Live(kind, tree.Clone(resource))).(tree.Tree)
-	for _, t := range twins[kind] {
-		tree.Delete(out, t.second...)
+func Settings(root *schema.Field, resource tree.Tree) tree.Tree {
+	out := shown(known(root), Live(root, tree.Clone(resource))).(tree.Tree)
+	for _, s := range relationsOf(root).Spellings {
+		tree.Delete(out, s.Second...)
 	}
 	return out
 }
 
 // Blueprint is Settings without the entries that GKE injects, and would inject
 // again to suit a new resource. It is what creates a live resource's like.
-func Blueprint(kind string, resource tree.Tree) tree.Tree {
-	settings := Settings(kind, resource)
-	dropInjected(root(kind), settings)
-	for _, s := range switches[kind] {
-		s.drop(settings)
+func Blueprint(root *schema.Field, resource tree.Tree) tree.Tree {
+	settings := Settings(root, resource)
+	dropInjected(known(root), settings)
+	for _, s := range relationsOf(root).Switches {
+		s.Drop(settings)
 	}
 	return settings
 }

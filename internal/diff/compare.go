@@ -20,39 +20,27 @@ type Options struct {
 // Compare returns the changes that make live satisfy want, and the entries of
 // others that stay in the collections that want or o touch, both sorted by path.
 // A nil live is a resource to be created: every declared leaf is then a change.
-func Compare(kind string, live, want tree.Tree, o Options) (changes []plan.Change, kept []plan.Entry) {
+func Compare(root *schema.Field, live, want tree.Tree, o Options) (changes []plan.Change, kept []plan.Entry) {
 	if live == nil {
-		for _, leaf := range leaves(kind, want, true) {
+		for _, leaf := range leaves(root, want, true) {
 			if leaf.Value != nil {
 				changes = append(changes, plan.Change{Path: leaf.Path, After: tree.Clone(leaf.Value)})
 			}
 		}
 		return changes, nil
 	}
-	c := comparison{removals: removalsOf(kind, o)}
-	f := root(kind)
+	c := comparison{removals: removalsOf(root, o)}
+	f := known(root)
 	c.object(f, make(tree.Path, 0, pathRoom), want, live)
 	for _, r := range c.removals {
 		if !r.visited {
 			c.collection(r.field, r.path, nil, get(f, live, r.path))
 		}
 	}
-	if kind == schema.NodePool && isAutoscaled(want, live) {
-		c.changes = slices.DeleteFunc(c.changes, isResize)
-	}
+	c.overlookUnmanaged(root, want, live)
 	slices.SortFunc(c.kept, func(a, b plan.Entry) int { return strings.Compare(a.Path, b.Path) })
 	return sorted(c.changes), c.kept
 }
-
-// isAutoscaled reports whether a pool will be autoscaled once it is as wanted.
-func isAutoscaled(want, live tree.Tree) bool {
-	if enabled, declared := tree.Get(want, "autoscaling", "enabled").(bool); declared {
-		return enabled
-	}
-	return tree.As[bool](live, "autoscaling", "enabled")
-}
-
-func isResize(c plan.Change) bool { return c.Path == "nodeCount" }
 
 // sorted orders changes by path, and keeps one where two fields have cleared the same third.
 func sorted(changes []plan.Change) []plan.Change {
@@ -73,7 +61,7 @@ type removal struct {
 }
 
 // removalsOf groups options by collection. A collection's field identifies it, as none lies within another.
-func removalsOf(kind string, o Options) map[*schema.Field]*removal {
+func removalsOf(root *schema.Field, o Options) map[*schema.Field]*removal {
 	if len(o.Exclusive)+len(o.Remove) == 0 {
 		return nil
 	}
@@ -85,12 +73,12 @@ func removalsOf(kind string, o Options) map[*schema.Field]*removal {
 		return removals[f]
 	}
 	for _, path := range o.Exclusive {
-		if p := locate(kind, Canonical(kind, path)); p.field.Shared && isSetting(p.field) {
+		if p := locate(root, Canonical(root, path)); p.field.Shared && isSetting(p.field) {
 			at(p.field, p.path).exclusive = true
 		}
 	}
 	for _, path := range o.Remove {
-		if p := locate(kind, Canonical(kind, path)); p.parent.Shared && isSetting(p.parent) {
+		if p := locate(root, Canonical(root, path)); p.parent.Shared && isSetting(p.parent) {
 			last := len(p.path) - 1
 			at(p.parent, p.path[:last]).keys[p.path[last].Key] = true
 		}
@@ -106,6 +94,18 @@ type comparison struct {
 
 func (c *comparison) add(f *schema.Field, path string, before, after any) {
 	c.changes = append(c.changes, plan.Change{Path: path, Before: shown(f, before), After: tree.Clone(after)})
+}
+
+func (c *comparison) overlook(path string) {
+	c.changes = slices.DeleteFunc(c.changes, func(change plan.Change) bool { return change.Path == path })
+}
+
+func (c *comparison) overlookUnmanaged(root *schema.Field, want, live tree.Tree) {
+	if unmanaged := relationsOf(root).Unmanaged; unmanaged != nil {
+		for _, path := range unmanaged(want, live) {
+			c.overlook(path)
+		}
+	}
 }
 
 func (c *comparison) object(f *schema.Field, path tree.Path, want, live tree.Tree) {

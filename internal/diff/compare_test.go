@@ -11,7 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/gkeup/gkeup/internal/diff"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
@@ -52,7 +52,7 @@ func toJSON(v any) string {
 
 func declared(t testing.TB, kind string, settings tree.Tree) tree.Tree {
 	t.Helper()
-	want, err := diff.Declared(kind, settings)
+	want, err := diff.Declared(kinds.Fields(kind), settings)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -129,14 +129,14 @@ func TestSpellings(t *testing.T) {
 		{"Bucket", "spec", "{size: 1, zones: [a, b]}", "{size: 1, zones: [a, b], public: false}", "{zones: [b, a]}"},
 	} {
 		t.Run(test.kind+"."+test.path, func(t *testing.T) {
-			live := diff.Live(test.kind, parse(t, test.path+": "+test.live))
+			live := diff.Live(kinds.Fields(test.kind), parse(t, test.path+": "+test.live))
 			for value, same := range map[string]bool{test.same: true, test.other: false} {
 				want := declared(t, test.kind, parse(t, test.path+": "+value))
-				if changes, _ := diff.Compare(test.kind, live, want, diff.Options{}); (changes == nil) != same {
+				if changes, _ := diff.Compare(kinds.Fields(test.kind), live, want, diff.Options{}); (changes == nil) != same {
 					t.Errorf("%s against the live %s gives the changes [%s]", value, test.live, describe(changes))
 				}
-				unmet := slices.ContainsFunc(diff.Leaves(test.kind, want), func(leaf diff.Leaf) bool {
-					return !diff.Same(test.kind, leaf.Path, leaf.Value, diff.Get(test.kind, live, leaf.Path))
+				unmet := slices.ContainsFunc(diff.Leaves(kinds.Fields(test.kind), want), func(leaf diff.Leaf) bool {
+					return !diff.Same(kinds.Fields(test.kind), leaf.Path, leaf.Value, diff.Get(kinds.Fields(test.kind), live, leaf.Path))
 				})
 				if unmet == same {
 					t.Errorf("for %s, Same disagrees with Compare", value)
@@ -242,8 +242,8 @@ func TestCompare(t *testing.T) {
 			changes: `roles["roles/b"] null>"roles/b"`, kept: `roles["roles/a"]`, after: `roles: [roles/a, roles/b]`},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			live, want := diff.Live(test.kind, parse(t, test.live)), declared(t, test.kind, parse(t, test.want))
-			changes, kept := diff.Compare(test.kind, live, want, test.options)
+			live, want := diff.Live(kinds.Fields(test.kind), parse(t, test.live)), declared(t, test.kind, parse(t, test.want))
+			changes, kept := diff.Compare(kinds.Fields(test.kind), live, want, test.options)
 			if got := describe(changes); got != short.Replace(test.changes) {
 				t.Errorf("changes:\n got %s\nwant %s", got, short.Replace(test.changes))
 			}
@@ -254,14 +254,14 @@ func TestCompare(t *testing.T) {
 			if got := strings.Join(keptPaths, "; "); got != short.Replace(test.kept) {
 				t.Errorf("kept %s, want %s", got, test.kept)
 			}
-			applied := diff.Apply(test.kind, live, changes)
+			applied := diff.Apply(kinds.Fields(test.kind), live, changes)
 			if path, _, ok := strings.Cut(test.after, ": "); ok {
 				keys := strings.Split(path, ".")
 				if d := cmp.Diff(tree.Get(parse(t, test.after), keys...), tree.Get(applied, keys...)); d != "" {
 					t.Errorf("%s after Apply (-want +got):\n%s", path, d)
 				}
 			}
-			if again, _ := diff.Compare(test.kind, applied, want, test.options); again != nil {
+			if again, _ := diff.Compare(kinds.Fields(test.kind), applied, want, test.options); again != nil {
 				t.Errorf("after Apply there is still %s", describe(again))
 			}
 		})
@@ -270,12 +270,12 @@ func TestCompare(t *testing.T) {
 
 func TestCreationListsEveryDeclaredLeaf(t *testing.T) {
 	want := parse(t, `initialNodeCount: 1, config: {spot: false, labels: {a: b, gone: null}, tags: [], gvnic: {}}`)
-	changes, _ := diff.Compare(schema.NodePool, nil, want, diff.Options{})
+	changes, _ := diff.Compare(kinds.Fields(kinds.NodePool), nil, want, diff.Options{})
 	if got := describe(changes); got != `config.labels.a null>"b"; config.spot null>false; initialNodeCount null>1` {
 		t.Errorf("changes: %s", got)
 	}
 	leaves := []diff.Leaf{{Path: "config.labels.a", Value: "b", Entry: true}, {Path: "config.labels.gone", Entry: true}, {Path: "config.spot", Value: false}}
-	if d := cmp.Diff(leaves, diff.Leaves(schema.NodePool, want)); d != "" {
+	if d := cmp.Diff(leaves, diff.Leaves(kinds.Fields(kinds.NodePool), want)); d != "" {
 		t.Errorf("leaves (-want +got):\n%s", d)
 	}
 }

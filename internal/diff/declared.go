@@ -17,56 +17,37 @@ func (c *Contradiction) Error() string {
 }
 
 // Declared returns a copy of a manifest's settings in the form that the rest of
-// the package takes: twins in their canonical spelling, scopes as URLs, and
+// the package takes: fields in their canonical spelling, scopes as URLs, and
 // without the values that declare nothing. A map's nil values stay, as they ask
 // for removal. It is idempotent, and its only error is a *Contradiction.
-func Declared(kind string, settings tree.Tree) (tree.Tree, error) {
-	f := root(kind)
+func Declared(root *schema.Field, settings tree.Tree) (tree.Tree, error) {
+	f := known(root)
 	out := normalize(f, settings).(tree.Tree)
-	for _, t := range twins[kind] {
-		v := tree.Get(out, t.second...)
-		if v == nil || t.reported {
+	for _, s := range relationsOf(root).Spellings {
+		v := tree.Get(out, s.Second...)
+		if v == nil || s.Reported {
 			continue
 		}
-		remove(out, t.second)
-		path := pathOf(t.canonical)
-		merged, below := unite(known(f.At(path)), tree.Get(out, t.canonical...), t.other(v))
+		Remove(out, s.Second)
+		path := pathOf(s.Canonical)
+		merged, below := unite(known(f.At(path)), tree.Get(out, s.Canonical...), s.Other(v))
 		if merged == nil {
-			return nil, &Contradiction{Path: append(pathOf(t.second), below...).String(), Other: append(path, below...).String()}
+			return nil, &Contradiction{Path: append(pathOf(s.Second), below...).String(), Other: append(path, below...).String()}
 		}
-		tree.Set(out, merged, t.canonical...)
+		tree.Set(out, merged, s.Canonical...)
 	}
-	if kind == schema.Cluster {
-		if err := settleCluster(out); err != nil {
+	if settle := relationsOf(root).Declared; settle != nil {
+		if err := settle(out); err != nil {
 			return nil, err
 		}
 	}
-	for _, s := range switches[kind] {
-		s.drop(out)
+	for _, s := range relationsOf(root).Switches {
+		s.Drop(out)
 	}
 	if found := firstExclusion(f, make(tree.Path, 0, pathRoom), out); found != nil {
 		return nil, found
 	}
 	return out, nil
-}
-
-// settleCluster picks the spellings that depend on what else a cluster declares.
-func settleCluster(cluster tree.Tree) error {
-	if v := tree.Get(cluster, podRange...); v != nil && tree.As[bool](cluster, "ipAllocationPolicy", "useRoutes") {
-		remove(cluster, podRange)
-		tree.Set(cluster, v, routedPodRange...)
-	}
-	for _, t := range telemetries {
-		service := cluster[t.service]
-		if service == nil || tree.Get(cluster, t.components...) == nil {
-			continue
-		}
-		if (service == "none") != (t.serviceFor(cluster) == "none") {
-			return &Contradiction{Path: t.service, Other: pathOf(t.components).String()}
-		}
-		delete(cluster, t.service)
-	}
-	return nil
 }
 
 func normalize(f *schema.Field, v any) any {
@@ -94,11 +75,11 @@ func normalize(f *schema.Field, v any) any {
 
 func isUnset(f *schema.Field, v any) bool { return f.Unset != nil && tree.Equal(v, f.Unset) }
 
-// remove deletes a field, and the objects that this leaves empty.
-func remove(t tree.Tree, keys []string) {
+// Remove deletes a field IN PLACE, and the objects that this leaves empty.
+func Remove(t tree.Tree, keys []string) {
 	tree.Delete(t, keys...)
 	if parent := keys[:len(keys)-1]; len(parent) > 0 && len(tree.As[tree.Tree](t, parent...)) == 0 {
-		remove(t, parent)
+		Remove(t, parent)
 	}
 }
 

@@ -2,9 +2,9 @@
 // the server spells, defaults and extends what it is sent.
 //
 // Settings go through Declared, and a resource through Live, before anything
-// else here sees them. Paths are in the form of tree.Path.String. A kind or a
-// field that the schema lacks compares plainly. No function modifies its
-// arguments unless it says so.
+// else here sees them. Each function takes the root of the resource's fields.
+// A nil root, or a field that the root lacks, compares plainly. Paths are in the
+// form of tree.Path.String. No function modifies its arguments unless it says so.
 package diff
 
 import (
@@ -24,8 +24,6 @@ func known(f *schema.Field) *schema.Field {
 	}
 	return f
 }
-
-func root(kind string) *schema.Field { return known(schema.Of(kind)) }
 
 // child returns the field of an object, or the element of a collection.
 func child(f *schema.Field, key string) *schema.Field {
@@ -48,10 +46,10 @@ type place struct {
 	parent, field *schema.Field
 }
 
-func locate(kind, path string) place {
+func locate(root *schema.Field, path string) place {
 	p := place{parent: unknown, field: unknown}
 	if steps, err := tree.ParsePath(path); err == nil {
-		p.path, p.field = steps, root(kind)
+		p.path, p.field = steps, known(root)
 	}
 	for _, step := range p.path {
 		p.parent, p.field = p.field, child(p.field, step.Key)
@@ -87,15 +85,15 @@ func fieldsOf(f *schema.Field, v any) tree.Tree {
 }
 
 // IsEntry reports whether a path names an entry of a shared collection.
-func IsEntry(kind, path string) bool { return locate(kind, path).parent.Shared }
+func IsEntry(root *schema.Field, path string) bool { return locate(root, path).parent.Shared }
 
 // Get returns the value at a path, or nil.
-func Get(kind string, t tree.Tree, path string) any {
+func Get(root *schema.Field, t tree.Tree, path string) any {
 	steps, err := tree.ParsePath(path)
 	if err != nil {
 		return nil
 	}
-	return get(root(kind), t, steps)
+	return get(known(root), t, steps)
 }
 
 func get(f *schema.Field, v any, path tree.Path) any {
@@ -120,9 +118,9 @@ type Leaf struct {
 }
 
 // Leaves returns the leaves of settings, sorted by path, without those that count at creation only.
-func Leaves(kind string, t tree.Tree) []Leaf { return leaves(kind, t, false) }
+func Leaves(root *schema.Field, t tree.Tree) []Leaf { return leaves(root, t, false) }
 
-func leaves(kind string, t tree.Tree, atCreation bool) []Leaf {
+func leaves(root *schema.Field, t tree.Tree, atCreation bool) []Leaf {
 	var out []Leaf
 	var walk func(f *schema.Field, path tree.Path, v any)
 	walk = func(f *schema.Field, path tree.Path, v any) {
@@ -140,7 +138,7 @@ func leaves(kind string, t tree.Tree, atCreation bool) []Leaf {
 			out = append(out, Leaf{Path: path.String(), Value: v})
 		}
 	}
-	walk(root(kind), make(tree.Path, 0, pathRoom), t)
+	walk(known(root), make(tree.Path, 0, pathRoom), t)
 	slices.SortFunc(out, func(a, b Leaf) int { return strings.Compare(a.Path, b.Path) })
 	return out
 }
@@ -156,8 +154,8 @@ func isBranch(f *schema.Field, v any) bool {
 }
 
 // Writable returns a copy without output-only, secret and extension fields and nil values.
-func Writable(kind string, t tree.Tree) tree.Tree {
-	return filter(root(kind), t, func(f *schema.Field) bool { return !f.OutputOnly && !f.Secret && !f.Extension }).(tree.Tree)
+func Writable(root *schema.Field, t tree.Tree) tree.Tree {
+	return filter(known(root), t, func(f *schema.Field) bool { return !f.OutputOnly && !f.Secret && !f.Extension }).(tree.Tree)
 }
 
 // shown returns a copy of a live value that is fit for a plan.

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
@@ -65,9 +66,9 @@ func draw(t *rapid.T, f *schema.Field) any {
 
 // drawSettings removes one side of each contradiction until none is left.
 func drawSettings(t *rapid.T, kind string) tree.Tree {
-	settings := draw(t, schema.Of(kind)).(tree.Tree)
+	settings := draw(t, kinds.Fields(kind)).(tree.Tree)
 	for {
-		out, err := diff.Declared(kind, settings)
+		out, err := diff.Declared(kinds.Fields(kind), settings)
 		if err == nil {
 			return out
 		}
@@ -80,34 +81,34 @@ func drawSettings(t *rapid.T, kind string) tree.Tree {
 }
 
 func TestProperties(t *testing.T) {
-	for _, kind := range schema.Kinds() {
+	for _, kind := range kinds.Names() {
 		t.Run(kind, rapid.MakeCheck(func(t *rapid.T) {
-			live, want := diff.Live(kind, drawSettings(t, kind)), drawSettings(t, kind)
+			live, want := diff.Live(kinds.Fields(kind), drawSettings(t, kind)), drawSettings(t, kind)
 			liveCopy, wantCopy := tree.Clone(live), tree.Clone(want)
-			if again, err := diff.Declared(kind, want); err != nil || !tree.Equal(again, want) {
+			if again, err := diff.Declared(kinds.Fields(kind), want); err != nil || !tree.Equal(again, want) {
 				t.Fatalf("Declared is not idempotent: %v\n%s\n%s", err, toJSON(want), toJSON(again))
 			}
-			if !tree.Equal(diff.Live(kind, tree.Clone(live)), live) {
+			if !tree.Equal(diff.Live(kinds.Fields(kind), tree.Clone(live)), live) {
 				t.Fatal("Live is not idempotent")
 			}
 
-			changes, kept := diff.Compare(kind, live, want, diff.Options{})
-			applied := diff.Apply(kind, live, changes)
-			if again, _ := diff.Compare(kind, applied, want, diff.Options{}); again != nil {
+			changes, kept := diff.Compare(kinds.Fields(kind), live, want, diff.Options{})
+			applied := diff.Apply(kinds.Fields(kind), live, changes)
+			if again, _ := diff.Compare(kinds.Fields(kind), applied, want, diff.Options{}); again != nil {
 				t.Fatalf("after Apply there is still %s", describe(again))
 			}
 			for _, c := range changes {
-				was, is := diff.Get(kind, live, c.Path), diff.Get(kind, applied, c.Path)
-				if diff.Same(kind, c.Path, c.After, was) || !diff.Same(kind, c.Path, c.After, is) || !diff.Unchanged(kind, c.Path, c.Before, was) {
+				was, is := diff.Get(kinds.Fields(kind), live, c.Path), diff.Get(kinds.Fields(kind), applied, c.Path)
+				if diff.Same(kinds.Fields(kind), c.Path, c.After, was) || !diff.Same(kinds.Fields(kind), c.Path, c.After, is) || !diff.Unchanged(kinds.Fields(kind), c.Path, c.Before, was) {
 					t.Fatalf("%s went from %s to %s, which Same or Unchanged misjudges against %+v", c.Path, toJSON(was), toJSON(is), c)
 				}
 			}
 			for _, entry := range kept {
-				if is := diff.Get(kind, applied, entry.Path); !diff.Unchanged(kind, entry.Path, entry.Value, is) {
+				if is := diff.Get(kinds.Fields(kind), applied, entry.Path); !diff.Unchanged(kinds.Fields(kind), entry.Path, entry.Value, is) {
 					t.Fatalf("the kept entry %s became %s", entry.Path, toJSON(is))
 				}
 			}
-			if self := diff.Between(kind, live, liveCopy); self != nil {
+			if self := diff.Between(kinds.Fields(kind), live, liveCopy); self != nil {
 				t.Fatalf("a reading differs from itself: %s", describe(self))
 			}
 			if !tree.Equal(live, liveCopy) || !tree.Equal(want, wantCopy) {

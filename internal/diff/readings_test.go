@@ -7,7 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/gkeup/gkeup/internal/diff"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 )
 
 func TestDeclared(t *testing.T) {
@@ -42,7 +42,7 @@ func TestContradictions(t *testing.T) {
 		{"NodePool", `autoscaling: {minNodeCount: 1, maxNodeCount: 2, totalMaxNodeCount: 3}`, "autoscaling.maxNodeCount", "autoscaling.totalMaxNodeCount"},
 		{"Firewall", `allowed: [{IPProtocol: tcp}], denied: [{IPProtocol: udp}]`, "allowed", "denied"},
 	} {
-		_, err := diff.Declared(test.kind, parse(t, test.settings))
+		_, err := diff.Declared(kinds.Fields(test.kind), parse(t, test.settings))
 		var got *diff.Contradiction
 		if !errors.As(err, &got) || got.Path != test.path || got.Other != short.Replace(test.other) {
 			t.Errorf("%s: got %v, want %s against %s", test.settings, err, test.path, test.other)
@@ -67,7 +67,7 @@ func TestUnchanged(t *testing.T) {
 		{"Cluster", "NAP.oauthScopes", "[AUTH/a]", "[AUTH/a, AUTH/monitoring]", false},
 	} {
 		path, a, b := short.Replace(test.path), parse(t, "v: "+test.a)["v"], parse(t, "v: "+test.b)["v"]
-		if diff.Unchanged(test.kind, path, a, b) != test.want || diff.Unchanged(test.kind, path, b, a) != test.want {
+		if diff.Unchanged(kinds.Fields(test.kind), path, a, b) != test.want || diff.Unchanged(kinds.Fields(test.kind), path, b, a) != test.want {
 			t.Errorf("%s: %s and %s: want %v both ways", test.path, test.a, test.b, test.want)
 		}
 	}
@@ -84,14 +84,14 @@ func TestBetween(t *testing.T) {
 		{"NodePool", `nodeCount: 1, config.tags: [a]`, `nodeCount: 2, config.tags: [b, a]`, `config.tags["b"] null>"b"; nodeCount 1>2`},
 		{"Bucket", `spec.size: 1`, `spec.size: 2`, `spec.size 1>2`},
 	} {
-		if got := describe(diff.Between(test.kind, parse(t, test.before), parse(t, test.after))); got != short.Replace(test.want) {
+		if got := describe(diff.Between(kinds.Fields(test.kind), parse(t, test.before), parse(t, test.after))); got != short.Replace(test.want) {
 			t.Errorf("from %s to %s: got %s, want %s", test.before, test.after, got, test.want)
 		}
 	}
 }
 
 func TestWritable(t *testing.T) {
-	got := diff.Writable(schema.Cluster, parse(t, `etag: e, kubernetesVersion: "1.34", nodeConfig: {}, newer: 0, initialClusterVersion: "1.34",
+	got := diff.Writable(kinds.Fields(kinds.Cluster), parse(t, `etag: e, kubernetesVersion: "1.34", nodeConfig: {}, newer: 0, initialClusterVersion: "1.34",
 		masterAuth: {password: p, username: ""}, resourceLabels: {a: null}, ipAllocationPolicy.additionalPodRangesConfig: {podRangeNames: [], podRangeInfo: []}`))
 	want := parse(t, `newer: 0, initialClusterVersion: "1.34", masterAuth.username: "", resourceLabels: {}, ipAllocationPolicy.additionalPodRangesConfig.podRangeNames: []`)
 	if d := cmp.Diff(want, got); d != "" {
@@ -101,12 +101,12 @@ func TestWritable(t *testing.T) {
 
 func TestPaths(t *testing.T) {
 	for path, want := range map[string]bool{"config.labels.a": true, `config.taints["a:B"]`: true, "config.labels": false, `config.taints["a:B"].value`: false, `locations["a"]`: false, "a..b": false} {
-		if diff.IsEntry(schema.NodePool, path) != want {
+		if diff.IsEntry(kinds.Fields(kinds.NodePool), path) != want {
 			t.Errorf("IsEntry(%s) is not %v", path, want)
 		}
 	}
 	for path, want := range map[string]string{`config.labels["a"]`: "config.labels.a", "config.tags.a": `config.tags["a"]`, "config.bootDisk.sizeGb": "config.diskSizeGb"} {
-		if got := diff.Canonical(schema.NodePool, path); got != want {
+		if got := diff.Canonical(kinds.Fields(kinds.NodePool), path); got != want {
 			t.Errorf("Canonical(%s) = %s, want %s", path, got, want)
 		}
 	}

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/recorded"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
@@ -27,7 +27,7 @@ func TestRecordedRequestsMatchTheirReads(t *testing.T) {
 	seen := map[string]bool{}
 	check := func(name, kind string, sent, read tree.Tree) {
 		delete(sent, "name")
-		changes, _ := diff.Compare(kind, diff.Live(kind, read), declared(t, kind, sent), diff.Options{})
+		changes, _ := diff.Compare(kinds.Fields(kind), diff.Live(kinds.Fields(kind), read), declared(t, kind, sent), diff.Options{})
 		for _, c := range changes {
 			seen[kind+" "+c.Path] = true
 			if realDifferences[kind+" "+c.Path] == "" {
@@ -40,7 +40,7 @@ func TestRecordedRequestsMatchTheirReads(t *testing.T) {
 			continue
 		}
 		if config := r.Create["nodeConfig"]; config != nil {
-			check(r.Name, schema.NodePool, tree.Tree{"config": config}, tree.List[tree.Tree](r.Read, "nodePools")[0])
+			check(r.Name, kinds.NodePool, tree.Tree{"config": config}, tree.List[tree.Tree](r.Read, "nodePools")[0])
 		}
 		check(r.Name, r.Kind, r.Create, r.Read)
 	}
@@ -57,9 +57,9 @@ func TestRecordedUpdatesReplay(t *testing.T) {
 	for _, r := range recorded.Load(t) {
 		reads := r.Reads()
 		for i := 1; i < len(reads); i++ {
-			before := diff.Live(r.Kind, reads[i-1])
-			changes := diff.Between(r.Kind, before, reads[i])
-			if left := diff.Between(r.Kind, diff.Apply(r.Kind, before, changes), reads[i]); left != nil {
+			before := diff.Live(kinds.Fields(r.Kind), reads[i-1])
+			changes := diff.Between(kinds.Fields(r.Kind), before, reads[i])
+			if left := diff.Between(kinds.Fields(r.Kind), diff.Apply(kinds.Fields(r.Kind), before, changes), reads[i]); left != nil {
 				t.Errorf("%s, reading %d: Apply left %s", r.Name, i, describe(left))
 			}
 			replayed += len(changes)
@@ -77,7 +77,7 @@ func BenchmarkUnchangedPool(b *testing.B) {
 	live := tree.Clone(settings)
 	live["version"] = "1.34.9-gke.1131000"
 	for b.Loop() {
-		if changes, _ := diff.Compare(schema.NodePool, diff.Live(schema.NodePool, live), declared(b, schema.NodePool, settings), diff.Options{}); changes != nil {
+		if changes, _ := diff.Compare(kinds.Fields(kinds.NodePool), diff.Live(kinds.Fields(kinds.NodePool), live), declared(b, kinds.NodePool, settings), diff.Options{}); changes != nil {
 			b.Fatal(describe(changes))
 		}
 	}

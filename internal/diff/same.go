@@ -9,8 +9,8 @@ import (
 
 // Same reports whether the live value at a path satisfies the wanted one. An
 // object does so by its declared fields. A nil want is satisfied by absence alone.
-func Same(kind, path string, want, live any) bool {
-	p := locate(kind, path)
+func Same(root *schema.Field, path string, want, live any) bool {
+	p := locate(root, path)
 	switch {
 	case p.parent.Shared:
 		return satisfies.entry(p.parent, want, live)
@@ -21,8 +21,8 @@ func Same(kind, path string, want, live any) bool {
 }
 
 // Unchanged reports whether two readings of the value at a path are alike, order, spelling and output-only parts aside.
-func Unchanged(kind, path string, before, live any) bool {
-	p := locate(kind, path)
+func Unchanged(root *schema.Field, path string, before, live any) bool {
+	p := locate(root, path)
 	if p.parent.Shared {
 		return alike.entry(p.parent, before, live)
 	}

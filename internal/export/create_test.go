@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/recorded"
 	"github.com/gkeup/gkeup/internal/route"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/sandbox"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
@@ -35,7 +35,7 @@ func serve(t *testing.T, cloud http.Handler, method, path string, body tree.Tree
 // Only clusters that need no network or service account of their own can come up in an empty project.
 func TestAnImportCreatesItsLikeInAnEmptyProject(t *testing.T) {
 	created := 0
-	for _, r := range recorded.Load(t, schema.Cluster) {
+	for _, r := range recorded.Load(t, kinds.Cluster) {
 		text, document := importCloud(t, cloud{Cluster: r.Reads()[0]}, nil)
 		if strings.Contains(text, "subnetwork:") || strings.Contains(text, "serviceAccount:") {
 			continue
@@ -56,13 +56,13 @@ func TestAnImportCreatesItsLikeInAnEmptyProject(t *testing.T) {
 			if settings["workloadIdentityConfig"] != nil {
 				tree.Set(settings, "other-project.svc.id.goog", "workloadIdentityConfig", "workloadPool")
 			}
-			request, err := route.Create(schema.Cluster, clusters+"/like", settings, pools)
+			request, err := kinds.CreateCluster(clusters+"/like", settings, pools, nil, route.Context{})
 			if err != nil {
 				t.Fatal(err)
 			}
 			serve(t, empty, http.MethodPost, "/v1/"+clusters, request.Call.Body)
-			like := diff.Live(schema.Cluster, serve(t, empty, http.MethodGet, "/v1/"+clusters+"/like", nil))
-			changes, _ := diff.Compare(schema.Cluster, like, settings, diff.Options{})
+			like := diff.Live(kinds.Fields(kinds.Cluster), serve(t, empty, http.MethodGet, "/v1/"+clusters+"/like", nil))
+			changes, _ := diff.Compare(kinds.Fields(kinds.Cluster), like, settings, diff.Options{})
 			for _, change := range changes {
 				// GKE turns this driver on whatever the request says, and a later update turns it off.
 				if change.Path != "addonsConfig.gcePersistentDiskCsiDriverConfig.enabled" {
@@ -70,7 +70,7 @@ func TestAnImportCreatesItsLikeInAnEmptyProject(t *testing.T) {
 				}
 			}
 			for _, pool := range tree.List[tree.Tree](like, "nodePools") {
-				plansEmpty(t, schema.NodePool, pool, pools[tree.As[string](pool, "name")])
+				plansEmpty(t, kinds.NodePool, pool, pools[tree.As[string](pool, "name")])
 			}
 		})
 	}

@@ -11,9 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/gkeup/gkeup/internal/diff"
-	"github.com/gkeup/gkeup/internal/export"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/recorded"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
@@ -36,7 +35,7 @@ func readCloud(t *testing.T, name string) (c cloud) {
 // importCloud returns the manifest, having checked that it loads and that it plans empty.
 func importCloud(t *testing.T, c cloud, nodeCounts map[string]int) (string, *manifest.Document) {
 	t.Helper()
-	data, err := export.Manifest("demo-project", tree.As[string](c.Cluster, "location"), c.Cluster, c.Network, c.Subnetwork, nodeCounts)
+	data, err := kinds.ClusterManifest("demo-project", tree.As[string](c.Cluster, "location"), c.Cluster, c.Network, c.Subnetwork, nodeCounts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -45,12 +44,12 @@ func importCloud(t *testing.T, c cloud, nodeCounts map[string]int) (string, *man
 		t.Fatalf("%v\n%s", err, data)
 	}
 	for _, entry := range documents[0].Entries {
-		live := tree.Clone(map[string]tree.Tree{schema.Cluster: c.Cluster, schema.Network: c.Network, schema.Subnetwork: c.Subnetwork}[entry.Kind])
+		live := tree.Clone(map[string]tree.Tree{kinds.Cluster: c.Cluster, kinds.Network: c.Network, kinds.Subnetwork: c.Subnetwork}[entry.Kind])
 		settings := tree.Clone(entry.Settings)
 		switch entry.Kind {
-		case schema.Cluster:
+		case kinds.Cluster:
 			settings["kubernetesVersion"] = documents[0].KubernetesVersion
-		case schema.NodePool:
+		case kinds.NodePool:
 			pools := tree.List[tree.Tree](c.Cluster, "nodePools")
 			live = tree.Clone(pools[slices.IndexFunc(pools, func(pool tree.Tree) bool { return pool["name"] == entry.Name })])
 			live["nodeCount"] = float64(nodeCounts[entry.Name])
@@ -62,14 +61,14 @@ func importCloud(t *testing.T, c cloud, nodeCounts map[string]int) (string, *man
 
 func plansEmpty(t *testing.T, kind string, live, settings tree.Tree) {
 	t.Helper()
-	want, err := diff.Declared(kind, settings)
+	want, err := diff.Declared(kinds.Fields(kind), settings)
 	if err != nil {
 		t.Fatal(err)
 	}
 	if !tree.Equal(want, settings) {
 		t.Errorf("the %s has a second spelling, or a value that declares nothing (-exported +declared):\n%s", kind, cmp.Diff(settings, want))
 	}
-	if changes, kept := diff.Compare(kind, diff.Live(kind, live), want, diff.Options{}); changes != nil || kept != nil {
+	if changes, kept := diff.Compare(kinds.Fields(kind), diff.Live(kinds.Fields(kind), live), want, diff.Options{}); changes != nil || kept != nil {
 		t.Errorf("the %s plans %+v and keeps %+v", kind, changes, kept)
 	}
 }
@@ -103,7 +102,7 @@ func TestSharedNetworkWithoutItsEntryKeepsItsProject(t *testing.T) {
 }
 
 func TestRoutesBasedCluster(t *testing.T) {
-	got := export.Settings(schema.Cluster, tree.Tree{"clusterIpv4Cidr": "10.4.0.0/14", "loggingService": "none"})
+	got := kinds.Of(kinds.Cluster).Imported(tree.Tree{"clusterIpv4Cidr": "10.4.0.0/14", "loggingService": "none"})
 	want := tree.Tree{
 		"clusterIpv4Cidr": "10.4.0.0/14", "ipAllocationPolicy": tree.Tree{"useRoutes": true},
 		"loggingService": "none", "releaseChannel": tree.Tree{"channel": "UNSPECIFIED"},
@@ -114,7 +113,7 @@ func TestRoutesBasedCluster(t *testing.T) {
 }
 
 func TestAZeroThatIsNotTheDefaultStays(t *testing.T) {
-	got := export.Settings(schema.Firewall, tree.Tree{"name": "f", "priority": 0.0, "disabled": false, "direction": "INGRESS"})
+	got := kinds.Of(kinds.Firewall).Imported(tree.Tree{"name": "f", "priority": 0.0, "disabled": false, "direction": "INGRESS"})
 	if d := cmp.Diff(tree.Tree{"priority": 0.0}, got); d != "" {
 		t.Errorf("(-want +got):\n%s", d)
 	}
@@ -142,8 +141,8 @@ func TestRecordingsExportAndPlanEmpty(t *testing.T) {
 	for _, r := range recorded.Load(t) {
 		t.Run(r.Name, func(t *testing.T) {
 			for _, live := range r.Reads() {
-				plansEmpty(t, r.Kind, tree.Clone(live), export.Settings(r.Kind, live))
-				if r.Kind != schema.Cluster {
+				plansEmpty(t, r.Kind, tree.Clone(live), kinds.Of(r.Kind).Imported(live))
+				if r.Kind != kinds.Cluster {
 					continue
 				}
 				text, document := importCloud(t, cloud{Cluster: live}, nil)

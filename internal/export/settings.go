@@ -10,32 +10,27 @@ import (
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
-// Settings returns the settings that a manifest would hold for a live resource:
-// none that the server would choose anyway, and none that GKE put there itself.
-func Settings(kind string, live tree.Tree) tree.Tree {
-	switch kind {
-	case schema.Cluster:
-		return clusterSettings(live)
-	case schema.NodePool:
-		return poolSettings(live, nil)
-	}
-	return shorten(kind, diff.Settings(kind, live), defaultsOf(kind))
+// Default is what the server chooses for a field that is not sent. An object is
+// listed whole where the server fills it only if all of it is missing.
+type Default struct {
+	Values []any
+	// Varies marks a default that depends on the version, so that the field is always written.
+	Varies bool
 }
 
-// shorten returns settings without their name, defaults, zeros and injected entries.
-func shorten(kind string, settings tree.Tree, defaults map[string]usual) tree.Tree {
-	f := schema.Of(kind)
-	if f == nil {
-		return settings
-	}
-	out := shortener{kind, defaults}.object(f, nil, settings)
+// Defaults holds the defaults of a kind by path.
+type Defaults map[string]Default
+
+// Shorten returns settings without their name, defaults, zeros and injected entries.
+func Shorten(root *schema.Field, settings tree.Tree, defaults Defaults) tree.Tree {
+	out := shortener{root, defaults}.object(root, nil, settings)
 	delete(out, "name")
 	return out
 }
 
 type shortener struct {
-	kind     string
-	defaults map[string]usual
+	root     *schema.Field
+	defaults Defaults
 }
 
 func (s shortener) object(f *schema.Field, path tree.Path, object tree.Tree) tree.Tree {
@@ -53,20 +48,20 @@ func (s shortener) object(f *schema.Field, path tree.Path, object tree.Tree) tre
 
 // field returns the short form of a value, or nil if a manifest can leave it out.
 func (s shortener) field(f *schema.Field, path tree.Path, v any) any {
-	is := func(other any) bool { return diff.Unchanged(s.kind, path.String(), other, v) }
+	is := func(other any) bool { return diff.Unchanged(s.root, path.String(), other, v) }
 	d, listed := s.defaults[path.String()]
 	if !listed && f.Type == schema.Object && f.Omitted != nil {
-		d, listed = usually(f.Omitted), true
+		d, listed = Default{Values: []any{f.Omitted}}, true
 	}
-	if listed && !d.varies && slices.ContainsFunc(d.values, is) {
+	if listed && !d.Varies && slices.ContainsFunc(d.Values, is) {
 		return nil
 	}
 	short := s.value(f, path, v)
 	if listed {
-		return spellZeros(f, short, d.values[0])
+		return spellZeros(f, short, d.Values[0])
 	}
 	// An object that is left with a field keeps it, even if that is a zero.
-	if object, _ := short.(tree.Tree); len(object) == 0 && diff.Unchanged(s.kind, path.String(), nil, short) {
+	if object, _ := short.(tree.Tree); len(object) == 0 && diff.Unchanged(s.root, path.String(), nil, short) {
 		return nil
 	}
 	return short

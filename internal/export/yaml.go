@@ -25,7 +25,8 @@ var leadingKeys = []string{
 // lineWidth is the most text that a list may have and still stand on one line.
 const lineWidth = 64
 
-func encode(document tree.Tree) ([]byte, error) {
+// Encode returns a manifest as YAML.
+func Encode(document tree.Tree) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)

@@ -5,19 +5,19 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 )
 
 const foreignFix = "it did not come from a Google API: check --endpoint and the proxy settings"
 
 var (
-	permissionInText = regexp.MustCompile(`\b(?:container|compute|iam|resourcemanager|serviceusage)\.[a-z][A-Za-z]+\.[a-z][A-Za-z]+\b`)
-	serviceInText    = regexp.MustCompile(`/apis/api/([a-z]+\.googleapis\.com)`)
-	projectInText    = regexp.MustCompile(`has not been used in project (\S+)`)
+	serviceInText = regexp.MustCompile(`/apis/api/([a-z]+\.googleapis\.com)`)
+	projectInText = regexp.MustCompile(`has not been used in project (\S+)`)
 )
 
 // advise adds to e what its reader can do.
-func (f fault) advise(e *Error, a *api) {
+func (f fault) advise(e *Error, c *boundCollection) {
 	switch {
 	case f.foreign && e.Class == Permanent:
 		e.fix = foreignFix
@@ -29,7 +29,7 @@ func (f fault) advise(e *Error, a *api) {
 	case f.is("serviceDisabled", "accessNotConfigured") || f.says("has not been used in project"):
 		e.disabled = true
 		// The project that pays for the call need not be the resource's.
-		service := cmp.Or(f.metadata["service"], submatch(serviceInText, f.Message), a.host)
+		service := cmp.Or(f.metadata["service"], submatch(serviceInText, f.Message), c.api.host)
 		project := cmp.Or(strings.TrimPrefix(f.metadata["consumer"], "projects/"), submatch(projectInText, f.Message), strings.Split(e.Name, "/")[1])
 		if segmentForm.MatchString(service) && projectForm.MatchString(project) {
 			e.Message = fmt.Sprintf("%s is disabled in project %s", service, project)
@@ -38,12 +38,13 @@ func (f fault) advise(e *Error, a *api) {
 	case f.is("billingDisabled", "accessTokenScopeInsufficient", "securityPolicyViolated", "vpcServiceControls"):
 		// The server's text says what is wrong, and it is not a role.
 	default:
-		permission := f.permission()
+		permission := f.permission(c.client.roles())
 		if permission == "" && f.operation == "" {
-			permission = permissionFor(e.Method, e.Name)
+			_, verb, _ := strings.Cut(e.Method, ".")
+			permission = c.Permissions[verb]
 		}
 		if permission != "" {
-			e.fix = fmt.Sprintf("this needs the permission %s, which is in %s", permission, roleWith(permission))
+			e.fix = "this needs the permission " + permission + heldBy(c.client.roles(), permission)
 		}
 	}
 }
@@ -56,7 +57,13 @@ func submatch(pattern *regexp.Regexp, text string) string {
 }
 
 // permission returns the permission that the server named, if it named one.
-func (f fault) permission() string {
+func (f fault) permission(roles []role) string {
+	var services []string
+	for _, r := range roles {
+		service, _, _ := strings.Cut(r.prefix, ".")
+		services = append(services, service)
+	}
+	permissionInText := regexp.MustCompile(`\b(?:` + strings.Join(slices.Compact(services), "|") + `)\.[a-z][A-Za-z]+\.[a-z][A-Za-z]+\b`)
 	for _, found := range permissionInText.FindAllString(f.metadata["permission"]+" "+f.Message, -1) {
 		if !strings.HasSuffix(found, ".com") { // a host, or an account's domain
 			return found
@@ -68,63 +75,22 @@ func (f fault) permission() string {
 	return ""
 }
 
-// permissionFor returns the permission that a method needs on its own resource.
-func permissionFor(method, name string) string {
-	kind, verb, _ := strings.Cut(method, ".")
-	switch verb {
-	case "insert":
-		verb = "create"
-	case "patch", "setBackup", "setTargetPools":
-		verb = "update"
-	case "wait":
-		verb = "get"
+// roles returns those of every API, since a call may need a permission of another.
+func (c *Client) roles() []role {
+	// Any call needs this one of the project that pays for it.
+	roles := []role{{"serviceusage.", "", "serviceusage.serviceUsageConsumer"}}
+	for a := range c.backends {
+		roles = append(roles, a.roles...)
 	}
-	switch collections[kind].api {
-	case gkeAPI:
-		switch {
-		case kind == "operations":
-		case kind == "locations":
-			kind, verb = "clusters", "list"
-		case verb == "get":
-			kind = "clusters"
-		case kind == "nodePools" || strings.HasPrefix(verb, "set"):
-			kind, verb = "clusters", "update"
-		}
-		return "container." + kind + "." + verb
-	case iamAPI:
-		return "iam." + kind + "." + verb
-	case projectsAPI:
-		return "resourcemanager." + kind + "." + verb
-	}
-	if kind == "addresses" && strings.Contains(name, "/global/addresses") {
-		kind = "globalAddresses"
-	}
-	return "compute." + kind + "." + verb
+	return roles
 }
 
-// roles lists predefined roles by the permissions that they hold, narrow ones first.
-var roles = []struct{ prefix, suffix, role string }{
-	{"container.clusters.", ".get", "container.clusterViewer"},
-	{"container.clusters.", ".list", "container.clusterViewer"},
-	{"container.", "", "container.clusterAdmin"},
-	{"compute.", ".get", "compute.viewer"},
-	{"compute.", ".list", "compute.viewer"},
-	{"compute.subnetworks.", ".use", "compute.networkUser"},
-	{"compute.firewalls.", "", "compute.securityAdmin"},
-	{"compute.instance", "", "compute.instanceAdmin.v1"},
-	{"compute.", "", "compute.networkAdmin"},
-	{"iam.", ".actAs", "iam.serviceAccountUser"},
-	{"iam.", ".get", "iam.serviceAccountViewer"},
-	{"iam.", ".list", "iam.serviceAccountViewer"},
-	{"iam.", "", "iam.serviceAccountAdmin"},
-	{"serviceusage.", "", "serviceusage.serviceUsageConsumer"},
-}
-
-func roleWith(permission string) string {
+// heldBy returns the end of a sentence that names a role with a permission, or "" if none is known.
+func heldBy(roles []role, permission string) string {
 	for _, r := range roles {
 		if strings.HasPrefix(permission, r.prefix) && strings.HasSuffix(permission, r.suffix) {
-			return "roles/" + r.role
+			return ", which is in roles/" + r.name
 		}
 	}
-	return "roles/resourcemanager.projectIamAdmin"
+	return ""
 }

@@ -1,8 +1,8 @@
-// Package gcp is the one way to Google's GKE, Compute, IAM and Resource Manager
-// APIs: credentials, rate limits, retried reads, single writes, operations, and
-// errors that are classified and say what to do.
+// Package gcp is the one way to Google's APIs: credentials, rate limits, retried
+// reads, single writes, operations, and errors that are classified and say what
+// to do. Each API has a file api_NAME.go, and the caller brings the collections.
 //
-// Every call goes through Google's generated client, by one table from method
+// Every call goes through Google's generated client, by a table from method
 // name to generated call, so verbs, URLs, parameters and errors are Google's.
 // Bodies do not. The generated structs drop false, 0 and [], which are how a
 // setting is cleared, and they drop fields newer than the library, in both
@@ -14,6 +14,7 @@
 package gcp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -22,10 +23,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"google.golang.org/api/cloudresourcemanager/v1"
-	"google.golang.org/api/compute/v1"
-	"google.golang.org/api/container/v1"
-	"google.golang.org/api/iam/v1"
 	"google.golang.org/api/option"
 )
 
@@ -42,61 +39,12 @@ type Options struct {
 	Transport http.RoundTripper
 }
 
-// api is one of the services that we call.
-type api struct {
-	host     string
-	basePath string
-	// In any minute a project sends at most burst + 60*perSecond requests. Half
-	// is burst, so that the reads of a plan all go out at once.
-	burst     int
-	perSecond float64
-	build     func(context.Context, *services, ...option.ClientOption) error
-}
-
-// services holds the generated clients. A field is set by its api's build.
-type services struct {
-	gke      *container.ProjectsLocationsService
-	compute  *compute.Service
-	accounts *iam.ProjectsServiceAccountsService
-	projects *cloudresourcemanager.ProjectsService
-}
-
-// GKE's quota is 3,000 requests a minute. Those of the others vary by project
-// and method, so their figures are cautious ones of our own.
-var (
-	gkeAPI = &api{"container.googleapis.com", "/", 1500, 24, func(ctx context.Context, s *services, o ...option.ClientOption) error {
-		service, err := container.NewService(ctx, o...)
-		if err == nil {
-			s.gke = service.Projects.Locations
-		}
-		return err
-	}}
-	computeAPI = &api{"compute.googleapis.com", "/compute/v1/", 750, 12, func(ctx context.Context, s *services, o ...option.ClientOption) (err error) {
-		s.compute, err = compute.NewService(ctx, o...)
-		return err
-	}}
-	iamAPI = &api{"iam.googleapis.com", "/", 300, 5, func(ctx context.Context, s *services, o ...option.ClientOption) error {
-		service, err := iam.NewService(ctx, o...)
-		if err == nil {
-			s.accounts = service.Projects.ServiceAccounts
-		}
-		return err
-	}}
-	projectsAPI = &api{"cloudresourcemanager.googleapis.com", "/", 300, 5, func(ctx context.Context, s *services, o ...option.ClientOption) error {
-		service, err := cloudresourcemanager.NewService(ctx, o...)
-		if err == nil {
-			s.projects = service.Projects
-		}
-		return err
-	}}
-)
-
 // Client calls the APIs. It is safe for concurrent use.
 type Client struct {
-	services services
-	backends map[*api]*backend
-	// crowds holds a *crowd for each collection of GKE operations.
-	crowds sync.Map
+	collections map[string]*boundCollection
+	backends    map[*API]*backend
+	// pollGroups holds a *pollGroup for each collection of GKE operations.
+	pollGroups sync.Map
 	// oversized holds the *Error of each write whose answer was too large, by its writeKey.
 	oversized sync.Map
 }
@@ -104,32 +52,55 @@ type Client struct {
 // backend is what a Client keeps for one API.
 type backend struct {
 	root     string
-	build    func() error // builds the generated client, on first use
-	answered atomic.Bool  // whether any request has had a response
-	limiters sync.Map     // project -> *limiter
+	answered atomic.Bool // whether any request has had a response
+	limiters sync.Map    // project -> *limiter
 }
 
-// New returns a client with Application Default Credentials. It calls no API
-// and fetches no token.
-func New(ctx context.Context, opts Options) (*Client, error) {
+// New returns a client for some collections, with Application Default Credentials.
+// It calls no API and fetches no token.
+func New(ctx context.Context, collections []*Collection, opts Options) (*Client, error) {
 	client, err := HTTPClient(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
 	client.Transport = verbatim{client.Transport}
 
-	c := &Client{backends: map[*api]*backend{}}
-	ctx = context.WithoutCancel(ctx)
-	for _, a := range []*api{gkeAPI, computeAPI, iamAPI, projectsAPI} {
-		root := "https://" + a.host
-		if opts.Endpoint != "" {
-			root = strings.TrimRight(opts.Endpoint, "/")
+	c := &Client{collections: map[string]*boundCollection{}, backends: map[*API]*backend{}}
+	for _, collection := range collections {
+		if err := c.add(context.WithoutCancel(ctx), collection, client, opts.Endpoint); err != nil {
+			return nil, err
 		}
-		c.backends[a] = &backend{root: root, build: sync.OnceValue(func() error {
-			return a.build(ctx, &c.services, option.WithHTTPClient(client), option.WithEndpoint(root+a.basePath))
-		})}
 	}
 	return c, nil
+}
+
+// add binds a collection and, if it is the first of its API, those that support it.
+func (c *Client) add(ctx context.Context, collection *Collection, client *http.Client, endpoint string) error {
+	if c.collections[collection.Name()] != nil {
+		return fmt.Errorf("two collections are named %s", collection.Name())
+	}
+	a := collection.Calls.API
+	b, known := c.backends[a]
+	if !known {
+		if err := a.check(); err != nil {
+			return err
+		}
+		b = &backend{root: cmp.Or(strings.TrimRight(endpoint, "/"), "https://"+a.host)}
+		c.backends[a] = b
+	}
+	verbs := sync.OnceValues(func() (Verbs, error) {
+		return collection.Calls.bind(ctx, option.WithHTTPClient(client), option.WithEndpoint(b.root+a.basePath))
+	})
+	c.collections[collection.Name()] = &boundCollection{Collection: collection, client: c, api: a, backend: b, verbs: verbs}
+	if known || collection.Calls.support == nil {
+		return nil
+	}
+	for _, supporting := range collection.Calls.support() {
+		if err := c.add(ctx, supporting, client, endpoint); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkEndpoint validates an endpoint and reports whether it is plain HTTP.

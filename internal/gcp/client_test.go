@@ -21,7 +21,7 @@ var getCluster = Call{Method: "clusters.get", Name: clusterID}
 
 func newClient(t *testing.T, opts Options) *Client {
 	t.Helper()
-	c, err := New(t.Context(), opts)
+	c, err := New(t.Context(), AllCollections, opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -103,7 +103,7 @@ func wantError(t *testing.T, err error, class Class, texts ...string) {
 func TestBadEndpointsAreRefused(t *testing.T) {
 	useCredentials(t, "")
 	for _, endpoint := range []string{"127.0.0.1:80", "localhost:80", "ftp://127.0.0.1", "http://", "http://me:secret@127.0.0.1", "http://127.0.0.1?a", "http://127.0.0.1/v1/", "http://127.0.0.1/compute/v1"} {
-		_, err := New(t.Context(), Options{Endpoint: endpoint})
+		_, err := New(t.Context(), AllCollections, Options{Endpoint: endpoint})
 		wantError(t, err, Permanent, "such as http://127.0.0.1:8080")
 		if strings.Contains(err.Error(), "secret") {
 			t.Errorf("the password is in %v", err)

@@ -107,10 +107,10 @@ func TestPlainHTTPNeitherNeedsNorSendsCredentials(t *testing.T) {
 func TestUnusableCredentialsSayHowToSignIn(t *testing.T) {
 	for _, content := range []string{"", "not JSON"} {
 		useCredentials(t, content)
-		_, err := New(t.Context(), Options{Endpoint: "https://127.0.0.1"})
+		_, err := New(t.Context(), AllCollections, Options{Endpoint: "https://127.0.0.1"})
 		wantError(t, err, Permanent, "gcloud auth application-default login", "--sandbox")
 	}
-	_, err := New(t.Context(), Options{Endpoint: "https://127.0.0.1", ImpersonateServiceAccount: "robot"})
+	_, err := New(t.Context(), AllCollections, Options{Endpoint: "https://127.0.0.1", ImpersonateServiceAccount: "robot"})
 	wantError(t, err, Permanent, "e-mail address")
 }
 

@@ -118,7 +118,7 @@ func (c Call) fail(class Class, cause error) *Error {
 }
 
 // explain turns the error of a generated call into ours.
-func (r *request) explain(err error) *Error {
+func (r *Request) explain(err error) *Error {
 	if refusal, ok := errors.AsType[*credentialError](err); ok {
 		return r.fail(Permanent, refusal)
 	}
@@ -134,7 +134,7 @@ func (r *request) explain(err error) *Error {
 	}
 	f := parseErrorBody([]byte(response.Body))
 	f.Code = response.Code
-	e := f.toError(r.Call, r.api)
+	e := f.toError(r.Call, r.collection)
 	e.cause = response
 	return e
 }
@@ -148,8 +148,8 @@ func bare(err error) error {
 }
 
 // toError classifies a fault and adds what to do about it.
-func (f fault) toError(call Call, a *api) *Error {
-	e := &Error{Method: call.Method, Name: call.Name, Class: f.class(call.Method, a)}
+func (f fault) toError(call Call, c *boundCollection) *Error {
+	e := &Error{Method: call.Method, Name: call.Name, Class: f.class(call.Method, c.api)}
 	e.Message = oneLine(cmp.Or(f.Message, f.Status))
 	switch {
 	case f.operation != "":
@@ -159,7 +159,7 @@ func (f fault) toError(call Call, a *api) *Error {
 	case e.Class == Unknown:
 		e.Message = fmt.Sprintf("HTTP %d: %s", f.Code, e.Message)
 	}
-	f.advise(e, a)
+	f.advise(e, c)
 	return e
 }
 

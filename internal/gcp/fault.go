@@ -78,16 +78,12 @@ func (f fault) says(phrases ...string) bool {
 // class goes from the particular to the general, because one code covers
 // several classes: GKE's 400 FAILED_PRECONDITION is a busy cluster, a stale
 // label fingerprint or a plain refusal.
-func (f fault) class(method string, a *api) Class {
+func (f fault) class(method string, a *API) Class {
 	// An operation that ended in an internal error or a stockout has a known
 	// outcome, and sending it again until the timeout would only hide the reason.
 	response := f.operation == ""
 	switch {
-	case a == gkeAPI && (f.is("clusterAlreadyHasOperation") || f.says(
-		"incompatible operation",
-		"please wait and try again once it",
-		"is currently being created, deleted, updated or repaired",
-		"concurrent operations quota")):
+	case a.busy(method, f):
 		return Busy
 	case response && f.Code == http.StatusTooManyRequests,
 		f.is("rateLimitExceeded", "userRateLimitExceeded", "concurrentOperationsQuotaExceeded", "resourceOperationRateExceeded"),
@@ -106,8 +102,7 @@ func (f fault) class(method string, a *api) Class {
 	case f.Code == http.StatusPreconditionFailed,
 		f.is("aborted", "conditionNotMet"),
 		f.says("fingerprint mismatch"),
-		method == "projects.setIamPolicy" && f.Code == http.StatusConflict,
-		method == "clusters.setMaintenancePolicy" && f.says("resourceversion", "resource version", "resource_version"):
+		a.stale(method, f):
 		return Stale
 	case f.is("resourceNotReady"):
 		return NotReady

@@ -22,7 +22,7 @@ func (c *Client) Inserted(ctx context.Context, name, prefix string) (string, err
 	var id, latest string
 	for i := range all {
 		wire := &all[i]
-		op := &Operation{origin: Call{Method: call.Method, Name: name}, api: computeAPI, started: time.Now()}
+		op := &Operation{origin: Call{Method: call.Method, Name: name}, collection: c.collectionFor(call), started: time.Now()}
 		op.fromCompute(wire)
 		if op.Type != "insert" || op.Target != name || !strings.HasPrefix(wire.ClientOperationId, prefix) || wire.InsertTime < latest {
 			continue

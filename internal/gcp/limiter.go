@@ -22,21 +22,21 @@ const (
 // limiter paces the requests of one project to one API. Others draw on the same
 // quota, so it uses a smaller share while the server refuses requests.
 type limiter struct {
-	api    *api
+	api    *API
 	bucket *rate.Limiter
-	// turn lets one request at a time reserve a token. Were all to reserve at
+	// reserving lets one request at a time reserve a token. Were all to reserve at
 	// once, a queue that formed at a low rate would not gain from a recovery.
-	turn chan struct{}
+	reserving chan struct{}
 
 	mu    sync.Mutex // guards share
 	share float64
 }
 
-func newLimiter(a *api) *limiter {
-	return &limiter{api: a, bucket: rate.NewLimiter(rate.Limit(a.perSecond), a.burst), turn: make(chan struct{}, 1), share: 1}
+func newLimiter(a *API) *limiter {
+	return &limiter{api: a, bucket: rate.NewLimiter(rate.Limit(a.perSecond), a.burst), reserving: make(chan struct{}, 1), share: 1}
 }
 
-func (b *backend) limiter(a *api, project string) *limiter {
+func (b *backend) limiter(a *API, project string) *limiter {
 	l, ok := b.limiters.Load(project)
 	if !ok {
 		l, _ = b.limiters.LoadOrStore(project, newLimiter(a))
@@ -48,8 +48,8 @@ func (b *backend) limiter(a *api, project string) *limiter {
 func (l *limiter) wait(ctx context.Context, requests int) (waited bool, err error) {
 	start := time.Now()
 	select {
-	case l.turn <- struct{}{}:
-		defer func() { <-l.turn }()
+	case l.reserving <- struct{}{}:
+		defer func() { <-l.reserving }()
 		err = retry.Sleep(ctx, l.bucket.ReserveN(time.Now(), requests).Delay())
 		return time.Since(start) > noticeable, err
 	case <-ctx.Done():

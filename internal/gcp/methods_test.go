@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,14 +19,13 @@ import (
 )
 
 // discoveryDocument returns the document that ships with an API's generated client.
-func discoveryDocument(t *testing.T, a *api) tree.Tree {
+func discoveryDocument(t *testing.T, a *API) tree.Tree {
 	t.Helper()
-	name, _, _ := strings.Cut(a.host, ".")
 	dir, err := exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Dir}}", "google.golang.org/api").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	data, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(dir)), name, "v1", name+"-api.json"))
+	data, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(dir)), a.Name, "v1", a.Name+"-api.json"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,10 +37,6 @@ func discoveryDocument(t *testing.T, a *api) tree.Tree {
 }
 
 func TestEveryMethodSendsWhatItsDiscoveryDocumentSays(t *testing.T) {
-	documents := map[*api]tree.Tree{}
-	for _, a := range []*api{gkeAPI, computeAPI, iamAPI, projectsAPI} {
-		documents[a] = discoveryDocument(t, a)
-	}
 	var sent *http.Request
 	var sentBody []byte
 	c := inProcess(t, func(w http.ResponseWriter, r *http.Request) {
@@ -52,23 +49,24 @@ func TestEveryMethodSendsWhatItsDiscoveryDocumentSays(t *testing.T) {
 	// Each segment of a form is its own value, so arguments in the wrong order show.
 	variable := regexp.MustCompile(`[A-Z]{4,}`)
 	placeholder := regexp.MustCompile(`\{[^}]+\}`)
-	above := map[*api][]string{gkeAPI: {"projects", "locations"}, iamAPI: {"projects"}}
 
-	for name, kind := range collections {
+	documents := map[*API]tree.Tree{}
+	for a := range c.backends {
+		documents[a] = discoveryDocument(t, a)
+	}
+	for name, kind := range c.collections {
 		spec := documents[kind.api]
-		for _, step := range above[kind.api] {
+		for step := range strings.SplitSeq(kind.Resource, ".") {
 			spec = tree.As[tree.Tree](spec, "resources", step)
 		}
-		if name == "nodePools" {
-			spec = tree.As[tree.Tree](spec, "resources", "clusters")
+		verbs, err := kind.verbs()
+		if err != nil {
+			t.Fatal(err)
 		}
-		if name != "locations" {
-			spec = tree.As[tree.Tree](spec, "resources", name)
-		}
-		for verb := range kind.verbs {
+		for verb := range verbs {
 			t.Run(name+"."+verb, func(t *testing.T) {
 				method := tree.As[tree.Tree](spec, "methods", verb)
-				call := Call{Method: name + "." + verb, Name: kind.form, RequestID: "id-1"}
+				call := Call{Method: name + "." + verb, Name: kind.Form, RequestID: "id-1"}
 				wantBody, wantID := "", ""
 				if method["request"] != nil {
 					call.Body, wantBody = tree.Tree{"a": false}, `{"a":false}`
@@ -81,6 +79,10 @@ func TestEveryMethodSendsWhatItsDiscoveryDocumentSays(t *testing.T) {
 				case reads:
 					_, err = c.Read(t.Context(), call)
 				case lists:
+					response := tree.As[string](method, "response", "$ref")
+					if key := kind.api.itemsKey(name); tree.Get(documents[kind.api], "schemas", response, "properties", key, "items") == nil {
+						t.Errorf("%s has no list %s", response, key)
+					}
 					call.Name = path.Dir(call.Name)
 					_, _, err = c.List(t.Context(), call)
 				case writes:
@@ -90,7 +92,7 @@ func TestEveryMethodSendsWhatItsDiscoveryDocumentSays(t *testing.T) {
 					t.Fatal(err)
 				}
 
-				values := variable.FindAllString(kind.form, -1)
+				values := variable.FindAllString(kind.Form, -1)
 				template := "/" + tree.As[string](documents[kind.api], "servicePath") + tree.As[string](method, "flatPath")
 				wantPath := placeholder.ReplaceAllStringFunc(template, func(string) (value string) {
 					value, values = values[0], values[1:]
@@ -107,6 +109,51 @@ func TestEveryMethodSendsWhatItsDiscoveryDocumentSays(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestEveryMethodHasAPermissionThatARoleHolds(t *testing.T) {
+	c := inProcess(t, nil)
+	for name, collection := range c.collections {
+		verbs, err := collection.verbs()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, want := slices.Sorted(maps.Keys(collection.Permissions)), slices.Sorted(maps.Keys(verbs)); !slices.Equal(got, want) {
+			t.Errorf("%s has permissions for %v, and the verbs %v", name, got, want)
+		}
+		for _, permission := range collection.Permissions {
+			if heldBy(c.roles(), permission) == "" {
+				t.Errorf("no role of %s holds %s", collection.api.Name, permission)
+			}
+		}
+	}
+}
+
+func TestAnIncompleteAPIIsRefused(t *testing.T) {
+	for part, remove := range map[string]func(*API){
+		"host":              func(a *API) { a.host = "" },
+		"rate limit":        func(a *API) { a.perSecond = 0 },
+		"answer to a write": func(a *API) { a.answer = nil },
+		"list's items":      func(a *API) { a.itemsKey = nil },
+		"error rules":       func(a *API) { a.stale = nil },
+		"roles":             func(a *API) { a.roles = nil },
+	} {
+		incomplete := IAM.API
+		remove(&incomplete)
+		_, err := New(t.Context(), []*Collection{{Calls: Calls{API: &incomplete}}}, Options{Endpoint: "http://127.0.0.1"})
+		wantError(t, err, Permanent, part)
+	}
+}
+
+func TestItemsUnderAnotherKeyAreNoEmptyList(t *testing.T) {
+	call := Call{Method: "firewalls.list", Name: "projects/p/global/firewalls"}
+	_, _, err := inProcess(t, reply(200, `{"firewalls":[{"name":"a"}]}`)).List(t.Context(), call)
+	wantError(t, err, Permanent, `under "firewalls", not under "items"`)
+
+	items, complete, err := inProcess(t, reply(200, `{"kind":"list","warning":{"code":"NO_RESULTS_ON_PAGE"},"unreachables":["a"]}`)).List(t.Context(), call)
+	if len(items) > 0 || !complete || err != nil {
+		t.Errorf("an empty list = %v, %t, %v", items, complete, err)
 	}
 }
 

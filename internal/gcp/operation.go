@@ -5,12 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
-	"slices"
-	"strings"
 	"time"
-
-	"google.golang.org/api/container/v1"
 
 	"github.com/gkeup/gkeup/internal/retry"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -19,7 +14,7 @@ import (
 // Operation is a change that the server has accepted. Only Write and Running
 // make ones that can be waited for.
 type Operation struct {
-	// Name is the operation's bare id. IAM calls have none.
+	// Name is the operation's bare id. A write that answers with its result has none.
 	Name string
 	// Type is the API's word for it, such as UPGRADE_NODES or insert.
 	Type string
@@ -34,13 +29,13 @@ type Operation struct {
 	// Result is the response of a call that has no operation of its own.
 	Result tree.Tree
 
-	origin  Call // names the operation in errors
-	api     *api
-	poll    Call
-	started time.Time
-	failure *Error // why a finished operation failed
-	// patched holds the fields that a patch gave a service account.
-	patched tree.Tree
+	origin     Call // names the operation in errors
+	collection *boundCollection
+	poll       Call
+	started    time.Time
+	failure    *Error // why a finished operation failed
+	// delayed holds the written fields that reads may not show yet.
+	delayed tree.Tree
 }
 
 // Write sends a call exactly once. After an error of class Unknown the write
@@ -55,18 +50,12 @@ func (c *Client) Write(ctx context.Context, call Call) (*Operation, error) {
 	if failure != nil {
 		return nil, failure
 	}
-	op := &Operation{Target: call.Name, origin: Call{Method: call.Method, Name: call.Name}, api: r.api, started: time.Now()}
-	if r.api == gkeAPI || r.api == computeAPI {
-		err = op.update(body)
-	} else {
-		err = decodeObject(body, &op.Result)
-		op.Done, op.Type, op.TargetID = true, r.verb, tree.As[string](op.Result, "uniqueId")
-		if call.Method == "serviceAccounts.patch" {
-			op.patched = tree.As[tree.Tree](call.Body, "serviceAccount")
-		}
-	}
-	if err != nil {
+	op := &Operation{Target: call.Name, origin: Call{Method: call.Method, Name: call.Name}, collection: r.collection, started: time.Now()}
+	if err := r.collection.api.answer(op, body); err != nil {
 		return nil, r.fail(Unknown, err)
+	}
+	if r.collection.Delayed != nil {
+		op.delayed = r.collection.Delayed(call)
 	}
 	return op, op.err()
 }
@@ -74,14 +63,14 @@ func (c *Client) Write(ctx context.Context, call Call) (*Operation, error) {
 // Wait updates op until it is done, and returns the error that it ended with.
 // If progress is not nil, it is called after each poll.
 func (c *Client) Wait(ctx context.Context, op *Operation, progress func(*Operation)) error {
-	crowd, leave := c.join(op)
+	group, leave := c.join(op)
 	defer leave()
 	var asked, next time.Time
 	for !op.Done {
 		err := retry.Sleep(ctx, time.Until(next))
 		if err == nil {
 			var listed bool
-			if asked, listed = crowd.refresh(ctx, c, op, asked); !listed {
+			if asked, listed = group.refresh(ctx, c, op, asked); !listed {
 				asked, err = time.Now(), c.refresh(ctx, op)
 			}
 			// Counted from the start of a poll, so that latency does not add to it.
@@ -102,26 +91,26 @@ func (c *Client) Wait(ctx context.Context, op *Operation, progress func(*Operati
 			progress(op)
 		}
 	}
-	if op.patched != nil {
-		c.awaitPatch(ctx, op)
+	if op.delayed != nil {
+		c.awaitDelayed(ctx, op)
 	}
 	return op.err()
 }
 
-// patchLag is how long IAM may go on showing an account as it was before a patch.
-const patchLag = 10 * time.Second
+// longestDelay is how long an API may go on showing a resource as it was before a write.
+const longestDelay = 10 * time.Second
 
-// awaitPatch waits until a read shows a patch. The patch has succeeded, so
+// awaitDelayed waits until a read shows a write. The write has succeeded, so
 // whatever else goes wrong is left for the caller's next read to find.
-func (c *Client) awaitPatch(ctx context.Context, op *Operation) {
+func (c *Client) awaitDelayed(ctx context.Context, op *Operation) {
 	var backoff retry.Backoff
-	for time.Since(op.started) < patchLag {
-		account, _ := c.Read(ctx, Call{Method: "serviceAccounts.get", Name: op.Target})
+	for time.Since(op.started) < longestDelay {
+		resource, _ := c.Read(ctx, Call{Method: op.collection.Name() + ".get", Name: op.Target})
 		behind := false
-		for field := range op.patched {
-			behind = behind || tree.As[string](account, field) != tree.As[string](op.patched, field)
+		for field := range op.delayed {
+			behind = behind || tree.As[string](resource, field) != tree.As[string](op.delayed, field)
 		}
-		if account == nil || !behind || backoff.Wait(ctx) != nil {
+		if resource == nil || !behind || backoff.Wait(ctx) != nil {
 			return
 		}
 	}
@@ -138,40 +127,10 @@ func (c *Client) refresh(ctx context.Context, op *Operation) error {
 		return err
 	}
 	var body json.RawMessage
-	if err := r.fetch(ctx, &body); err != nil {
+	if err := r.fetchInto(ctx, &body); err != nil {
 		return err
 	}
-	return op.update(body)
-}
-
-// Running returns the unfinished operations on a cluster and its pools, whoever
-// started them. The id is projects/P/locations/L/clusters/C.
-func (c *Client) Running(ctx context.Context, clusterID string) ([]*Operation, error) {
-	operations, err := c.Operations(ctx, clusterID)
-	return slices.DeleteFunc(operations, func(op *Operation) bool { return op.Done }), err
-}
-
-// Operations is Running with the finished operations that GKE still lists.
-func (c *Client) Operations(ctx context.Context, clusterID string) ([]*Operation, error) {
-	call := Call{Method: "operations.list", Name: path.Dir(path.Dir(clusterID)) + "/operations"}
-	all, _, err := list[container.Operation](ctx, c, call)
-	if err != nil {
-		return nil, err
-	}
-	var operations []*Operation
-	for i := range all {
-		op := &Operation{origin: Call{Method: all[i].OperationType, Name: clusterID}, api: gkeAPI, started: time.Now()}
-		op.fromGKE(&all[i])
-		if !strings.HasPrefix(op.Target+"/", clusterID+"/") {
-			continue
-		}
-		op.origin.Name = op.Target
-		if started, err := time.Parse(time.RFC3339, all[i].StartTime); err == nil && started.Before(op.started) {
-			op.started = started
-		}
-		operations = append(operations, op)
-	}
-	return operations, nil
+	return op.collection.api.answer(op, body)
 }
 
 func (op *Operation) err() error {

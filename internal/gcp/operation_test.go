@@ -225,8 +225,8 @@ func TestAPatchIsAwaitedUntilIAMShowsIt(t *testing.T) {
 		}
 		// Someone else may have changed it back, which is for the caller to judge.
 		start := time.Now()
-		if _, err := writeAndWait(t, inProcess(t, old), patch, nil); err != nil || time.Since(start) < patchLag {
-			t.Errorf("got %v after %v, want success after %v", err, time.Since(start), patchLag)
+		if _, err := writeAndWait(t, inProcess(t, old), patch, nil); err != nil || time.Since(start) < longestDelay {
+			t.Errorf("got %v after %v, want success after %v", err, time.Since(start), longestDelay)
 		}
 	})
 }

@@ -27,7 +27,7 @@ func answerLimit(ctx context.Context) sizelimit.Limit {
 }
 
 // oversized explains an answer that was too large to read. For a write it is as good as a lost one.
-func (r *request) oversized(cause *sizelimit.Error) *Error {
+func (r *Request) oversized(cause *sizelimit.Error) *Error {
 	failure := r.fail(Permanent, fmt.Errorf("the answer is %w", cause))
 	failure.fix = "check --endpoint and the proxy settings"
 	if accessOf(r.verb) == writes {
@@ -42,7 +42,7 @@ type writeKey struct{ method, name, body string }
 
 // attemptWrite sends a write, unless it repeats one whose answer was oversized. The caller
 // has had its chance to read whether that one landed, and would go on repeating it until its timeout.
-func (c *Client) attemptWrite(ctx context.Context, r *request) ([]byte, *Error) {
+func (c *Client) attemptWrite(ctx context.Context, r *Request) ([]byte, *Error) {
 	key := writeKey{r.Method, r.Name, string(r.body)}
 	if earlier, repeat := c.oversized.LoadAndDelete(key); repeat {
 		final := *earlier.(*Error)

@@ -21,7 +21,7 @@ func (c *Client) Permit(ctx context.Context, write Call, requests int) (p *Permi
 	if err != nil {
 		return nil, false, err
 	}
-	p = &Permit{limiter: r.backend.limiter(r.api, r.project)}
+	p = &Permit{limiter: r.collection.backend.limiter(r.collection.api, r.Project)}
 	p.paid.Store(int32(requests))
 	if waited, err = p.limiter.wait(ctx, requests); err != nil {
 		return nil, false, r.fail(Permanent, err)

@@ -1,37 +1,39 @@
 package gcp
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
 // Read returns a resource, or nil if it does not exist. It retries passing
-// failures until ctx ends. A cluster comes without its secrets.
+// failures until ctx ends. A resource comes without its secrets.
 func (c *Client) Read(ctx context.Context, call Call) (tree.Tree, error) {
-	if call.Method == "projects.getIamPolicy" && call.Body == nil {
-		// An older version hides conditions, and writing it back would lose them.
-		call.Body = tree.Tree{"options": tree.Tree{"requestedPolicyVersion": 3.0}}
+	if collection := c.collectionFor(call); collection != nil && call.Body == nil {
+		_, verb, _ := strings.Cut(call.Method, ".")
+		call.Body = collection.DefaultBodies[verb]
 	}
 	r, err := c.newRequest(call, reads)
 	if err != nil {
 		return nil, err
 	}
 	var resource tree.Tree
-	err = r.fetch(ctx, &resource)
+	err = r.fetchInto(ctx, &resource)
 	if Classify(err) == NotFound {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	if r.collection == "clusters" {
-		stripSecrets(resource)
+	if r.collection.Redact != nil {
+		r.collection.Redact(resource)
 	}
 	return resource, nil
 }
@@ -40,54 +42,22 @@ func (c *Client) Read(ctx context.Context, call Call) (tree.Tree, error) {
 // false, some zones did not answer, and an item that is absent may yet exist.
 func (c *Client) List(ctx context.Context, call Call) (items []tree.Tree, complete bool, err error) {
 	items, complete, err = list[tree.Tree](ctx, c, call)
-	if call.Method == "clusters.list" {
-		for _, cluster := range items {
-			stripSecrets(cluster)
-		}
-	}
-	return items, complete, err
-}
-
-// ListClusters is List for the clusters of all locations, by "LOCATION/NAME".
-// They stay encoded, which takes a fraction of the memory, and still hold their
-// secrets: read them with DecodeCluster only.
-func (c *Client) ListClusters(ctx context.Context, project string) (clusters map[string]json.RawMessage, complete bool, err error) {
-	call := Call{Method: "clusters.list", Name: "projects/" + project + "/locations/-/clusters"}
-	items, complete, err := list[json.RawMessage](ctx, c, call)
 	if err != nil {
 		return nil, false, err
 	}
-	clusters = make(map[string]json.RawMessage, len(items))
-	for _, item := range items {
-		var id struct{ Name, Location, Zone string }
-		if err := decodeObject(item, &id); err != nil {
-			return nil, false, call.fail(Permanent, err)
+	if redact := c.collectionFor(call).Redact; redact != nil {
+		for _, item := range items {
+			redact(item)
 		}
-		clusters[cmp.Or(id.Location, id.Zone)+"/"+id.Name] = item
 	}
-	return clusters, complete, nil
+	return items, complete, nil
 }
 
-// DecodeCluster returns a cluster from ListClusters as Read would.
-func DecodeCluster(encoded json.RawMessage) (tree.Tree, error) {
-	var cluster tree.Tree
-	if err := decodeObject(encoded, &cluster); err != nil {
-		return nil, fmt.Errorf("decoding a cluster: %w", err)
-	}
-	stripSecrets(cluster)
-	return cluster, nil
-}
-
-// stripSecrets runs where a cluster enters the program, so that no plan, record
-// or log can hold them.
-func stripSecrets(cluster tree.Tree) {
-	// The certificate is the only trace of having asked for one.
-	if tree.As[string](cluster, "masterAuth", "clientCertificate") != "" {
-		tree.Set(cluster, true, "masterAuth", "clientCertificateConfig", "issueClientCertificate")
-	}
-	for _, secret := range []string{"password", "clientKey", "clientCertificate"} {
-		tree.Delete(cluster, "masterAuth", secret)
-	}
+// Decode returns a resource that was listed in its encoded form. It still holds its secrets.
+func Decode(encoded json.RawMessage) (tree.Tree, error) {
+	var resource tree.Tree
+	err := decodeObject(encoded, &resource)
+	return resource, err
 }
 
 func list[T any](ctx context.Context, c *Client, call Call) (items []T, complete bool, err error) {
@@ -99,19 +69,49 @@ func list[T any](ctx context.Context, c *Client, call Call) (items []T, complete
 	complete = true
 	for seen := map[string]bool{}; !seen[r.pageToken]; {
 		seen[r.pageToken] = true
-		var page struct {
-			Items, Clusters, Operations, Accounts []T // each API has its own word
-			MissingZones                          []string
-			NextPageToken                         string
-		}
-		if err := r.fetch(ctx, &page); err != nil {
+		body, err := r.fetch(ctx)
+		if err != nil {
 			return nil, false, err
 		}
-		items = append(items, slices.Concat(page.Items, page.Clusters, page.Operations, page.Accounts)...)
+		page, err := decodePage[T](body, r.collection.api.itemsKey(r.collection.Name()))
+		if err != nil {
+			return nil, false, r.fail(Permanent, err)
+		}
+		items = append(items, page.Items...)
 		complete = complete && len(page.MissingZones) == 0
 		if r.pageToken = page.NextPageToken; r.pageToken == "" {
 			return items, complete, nil
 		}
 	}
 	return nil, false, r.fail(Permanent, errors.New("the server gave the same page token twice"))
+}
+
+// page is one answer to a list.
+type page[T any] struct {
+	Items         []T
+	MissingZones  []string
+	NextPageToken string
+}
+
+// decodePage reads a page whose items are under a key.
+func decodePage[T any](body []byte, key string) (page[T], error) {
+	// A struct with the key as a tag reads a fleet's list in one pass, where a map would take two and a copy.
+	fields := reflect.VisibleFields(reflect.TypeFor[page[T]]())
+	fields[0].Tag = reflect.StructTag(fmt.Sprintf("json:%q", key))
+	tagged := reflect.New(reflect.StructOf(fields))
+	if err := decodeObject(body, tagged.Interface()); err != nil {
+		return page[T]{}, err
+	}
+	decoded := tagged.Elem().Convert(reflect.TypeFor[page[T]]()).Interface().(page[T])
+	if len(decoded.Items) > 0 {
+		return decoded, nil
+	}
+	// The APIs leave the key out of an empty list, so a wrong key would pass for one.
+	whole, err := Decode(body)
+	for _, other := range slices.Sorted(maps.Keys(whole)) {
+		if len(tree.List[tree.Tree](whole, other)) > 0 {
+			return page[T]{}, fmt.Errorf("the answer lists its items under %q, not under %q", other, key)
+		}
+	}
+	return decoded, err
 }

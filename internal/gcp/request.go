@@ -20,7 +20,7 @@ import (
 // Call is one request.
 type Call struct {
 	// Method is the discovery document's name without its prefix, such as
-	// "nodePools.update". The "addresses" methods also serve global addresses.
+	// "nodePools.update".
 	Method string
 	// Name is the resource's own relative path, also when it is being created.
 	// For a list it is the collection's path.
@@ -74,58 +74,54 @@ var (
 	projectForm = regexp.MustCompile(`^([\w-][\w.-]*:)?[\w-]+$`)
 )
 
-// request is a Call, checked and taken apart for its generated call.
-type request struct {
+// Request is a Call, checked and taken apart for its generated call.
+type Request struct {
 	Call
-	*services
-	api              *api
-	backend          *backend
-	collection, verb string
-	send             func(*request) error
-	body             []byte
+	Project string
+	Place   string // the region or zone of a Compute resource
+	Parent  string // the path above the collection
+	Last    string // the resource's short name
 
-	project string
-	place   string // the region or zone of a Compute resource
-	parent  string // the path above the collection
-	last    string // the resource's short name
-
-	pageToken string
-	ctx       context.Context // of the attempt under way
+	collection *boundCollection
+	verb       string
+	send       func(*Request) error
+	body       []byte
+	pageToken  string
+	ctx        context.Context // of the attempt under way
 }
 
-func (c *Client) newRequest(call Call, want access) (*request, error) {
-	r := &request{Call: call, services: &c.services}
-	r.collection, r.verb, _ = strings.Cut(call.Method, ".")
-	segments := strings.Split(call.Name, "/")
-	if r.collection == "addresses" && len(segments) > 2 && segments[2] == "global" {
-		r.collection = "globalAddresses"
+func (c *Client) newRequest(call Call, want access) (*Request, error) {
+	r := &Request{Call: call, collection: c.collectionFor(call)}
+	_, r.verb, _ = strings.Cut(call.Method, ".")
+	if r.collection != nil {
+		verbs, err := r.collection.verbs()
+		if err != nil {
+			return nil, r.fail(Permanent, err)
+		}
+		r.send = verbs[r.verb]
 	}
-	kind := collections[r.collection]
-	r.api, r.backend, r.send = kind.api, c.backends[kind.api], kind.verbs[r.verb]
 	if r.send == nil || accessOf(r.verb) != want {
 		return nil, r.fail(Permanent, fmt.Errorf("no such method to %s with", want))
 	}
 
-	form := kind.form
-	r.parent = path.Dir(call.Name)
+	segments := strings.Split(call.Name, "/")
+	form := r.collection.Form
+	r.Parent = path.Dir(call.Name)
 	if want == lists {
 		form = path.Dir(form)
 	} else {
-		r.parent = path.Dir(r.parent)
+		r.Parent = path.Dir(r.Parent)
 	}
 	if !slices.EqualFunc(strings.Split(form, "/"), segments, fits) {
 		return nil, r.fail(Permanent, fmt.Errorf("the name must have the form %s", form))
 	}
-	r.project, r.place, r.last = segments[1], path.Base(r.parent), path.Base(call.Name)
+	r.Project, r.Place, r.Last = segments[1], path.Base(r.Parent), path.Base(call.Name)
 
 	if len(call.Body) > 0 {
 		var err error
 		if r.body, err = json.Marshal(call.Body); err != nil {
 			return nil, r.fail(Permanent, err)
 		}
-	}
-	if err := r.backend.build(); err != nil {
-		return nil, r.fail(Permanent, err)
 	}
 	return r, nil
 }
@@ -142,8 +138,8 @@ func fits(word, segment string) bool {
 }
 
 // attempt sends the request once and returns the response's body.
-func (r *request) attempt(ctx context.Context) ([]byte, *Error) {
-	limiter := r.backend.limiter(r.api, r.project)
+func (r *Request) attempt(ctx context.Context) ([]byte, *Error) {
+	limiter := r.collection.backend.limiter(r.collection.api, r.Project)
 	if err := limiter.admit(ctx); err != nil {
 		return nil, r.fail(Permanent, err)
 	}
@@ -158,7 +154,7 @@ func (r *request) attempt(ctx context.Context) ([]byte, *Error) {
 
 	err := r.send(r)
 	if x.answered {
-		r.backend.answered.Store(true)
+		r.collection.backend.answered.Store(true)
 	}
 	if err != nil && ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded) {
 		// Not wrapped: callers take a deadline error for the end of their own context.
@@ -176,9 +172,20 @@ func (r *request) attempt(ctx context.Context) ([]byte, *Error) {
 	return x.response, failure
 }
 
-// fetch sends a request that changes nothing until it succeeds, fails for good
-// or ctx ends, and decodes the response into out.
-func (r *request) fetch(ctx context.Context, out any) error {
+// fetchInto is fetch that decodes the response into out.
+func (r *Request) fetchInto(ctx context.Context, out any) error {
+	body, err := r.fetch(ctx)
+	if err != nil {
+		return err
+	}
+	if err := decodeObject(body, out); err != nil {
+		return r.fail(Permanent, err)
+	}
+	return nil
+}
+
+// fetch sends a request that changes nothing until it succeeds, fails for good or ctx ends.
+func (r *Request) fetch(ctx context.Context) ([]byte, error) {
 	var backoff retry.Backoff
 	var last *Error // the latest failure that was not ctx's doing
 	start := time.Now()
@@ -186,17 +193,14 @@ func (r *request) fetch(ctx context.Context, out any) error {
 		body, failure := r.attempt(ctx)
 		switch {
 		case failure == nil:
-			if err := decodeObject(body, out); err != nil {
-				return r.fail(Permanent, err)
-			}
-			return nil
+			return body, nil
 		case ctx.Err() != nil:
 		case !failure.Class.passes():
-			return failure
-		case !r.backend.answered.Load() && (attempts >= silentAttempts || time.Since(start) >= silentTime):
+			return nil, failure
+		case !r.collection.backend.answered.Load() && (attempts >= silentAttempts || time.Since(start) >= silentTime):
 			failure.Class, failure.silent = Permanent, true
-			failure.fix = fmt.Sprintf("%s has never answered: check the network, the proxy settings and --endpoint", r.backend.root)
-			return failure
+			failure.fix = fmt.Sprintf("%s has never answered: check the network, the proxy settings and --endpoint", r.collection.backend.root)
+			return nil, failure
 		default:
 			last = failure
 			klog.V(1).Infof("Retrying %v", failure)
@@ -205,7 +209,7 @@ func (r *request) fetch(ctx context.Context, out any) error {
 			if last != nil {
 				err = &retry.Expired{Err: err, Obstacle: "the last attempt failed with: " + last.reason()}
 			}
-			return r.fail(Permanent, err)
+			return nil, r.fail(Permanent, err)
 		}
 	}
 }

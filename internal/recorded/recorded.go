@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
@@ -49,11 +50,11 @@ func (r Recording) Reads() []tree.Tree {
 
 // Load returns the recordings of the given kinds, or of every kind that has a
 // schema. Without GKEUP_RECORDINGS it skips the test, or fails it in CI.
-func Load(t testing.TB, kinds ...string) []Recording {
+func Load(t testing.TB, wanted ...string) []Recording {
 	t.Helper()
-	all := Raw(t, kinds...)
+	all := Raw(t, wanted...)
 	for _, r := range all {
-		if f := schema.Of(r.Kind); f != nil {
+		if f := kinds.Fields(r.Kind); f != nil {
 			for _, resource := range append(r.Reads(), r.Create) {
 				Filter(f, resource)
 			}
@@ -63,7 +64,7 @@ func Load(t testing.TB, kinds ...string) []Recording {
 }
 
 // Raw is Load with the fields that only v1beta1 has.
-func Raw(t testing.TB, kinds ...string) []Recording {
+func Raw(t testing.TB, wanted ...string) []Recording {
 	t.Helper()
 	dir := os.Getenv("GKEUP_RECORDINGS")
 	if dir == "" {
@@ -73,8 +74,8 @@ func Raw(t testing.TB, kinds ...string) []Recording {
 		}
 		t.Skip(message)
 	}
-	if len(kinds) == 0 {
-		kinds = schema.Kinds()
+	if len(wanted) == 0 {
+		wanted = kinds.Names()
 	}
 	files, err := os.ReadDir(dir)
 	if err != nil {
@@ -83,14 +84,14 @@ func Raw(t testing.TB, kinds ...string) []Recording {
 	var all []Recording
 	for _, file := range files {
 		if name, ok := strings.CutSuffix(file.Name(), ".json"); ok {
-			if r := read(t, filepath.Join(dir, file.Name())); slices.Contains(kinds, r.Kind) {
+			if r := read(t, filepath.Join(dir, file.Name())); slices.Contains(wanted, r.Kind) {
 				r.Name = name
 				all = append(all, r)
 			}
 		}
 	}
 	if len(all) == 0 {
-		t.Fatalf("%s holds no recording of %v", dir, kinds)
+		t.Fatalf("%s holds no recording of %v", dir, wanted)
 	}
 	return all
 }
@@ -105,8 +106,12 @@ func read(t testing.TB, file string) Recording {
 	if err := json.Unmarshal(data, &r); err != nil {
 		t.Fatalf("%s: %v", file, err)
 	}
-	if r.Kind == schema.ServiceAccount {
-		r.Create = tree.As[tree.Tree](r.Create, "serviceAccount")
+	// Some recordings keep the request's wrapper, which is named for the kind.
+	for key := range r.Create {
+		if inner := tree.As[tree.Tree](r.Create, key); inner != nil && strings.EqualFold(key, r.Kind) {
+			r.Create = inner
+			break
+		}
 	}
 	return r
 }

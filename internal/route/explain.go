@@ -22,8 +22,8 @@ const (
 	// Fixed fields can only be set at creation.
 	Fixed      Class = "create-only"
 	OutputOnly Class = "output-only"
-	// Twin is the class of a second spelling, which is written as the field that Note names.
-	Twin Class = "second spelling"
+	// SecondSpelling is the class of a second spelling, which is written as the field that Note names.
+	SecondSpelling Class = "second spelling"
 	// Mixed is the class of an object whose fields are not all written alike.
 	Mixed Class = "mixed"
 )
@@ -44,36 +44,25 @@ type Explanation struct {
 }
 
 // Explain describes the field at a path, or the kind itself if the path is empty.
-func Explain(kind string, path tree.Path) (Explanation, error) {
-	t, err := tableOf(kind)
-	if err != nil {
-		return Explanation{}, err
+func (t *Table) Explain(path tree.Path) (Explanation, error) {
+	if t.Rows == nil {
+		return Explanation{}, t.unknown()
 	}
-	if schema.Of(kind).At(path) == nil {
-		return Explanation{}, fmt.Errorf("a %s has no field %s", t.noun, path)
+	if t.Fields().At(path) == nil {
+		return Explanation{}, fmt.Errorf("a %s has no field %s", t.Noun, path)
 	}
 	return t.explain(path), nil
 }
 
-// Fields describes, in order, each leaf of a kind that a manifest may hold. A list or a map is one leaf.
-func Fields(kind string) ([]Explanation, error) {
-	t, err := tableOf(kind)
-	if err != nil {
-		return nil, err
+// Leaves describes, in order, each leaf of a kind that a manifest may hold. A list or a map is one leaf.
+func (t *Table) Leaves() []Explanation {
+	if t.Rows == nil {
+		return nil
 	}
-	return t.leaves(nil, schema.Of(kind)), nil
+	return t.leaves(nil, t.Fields())
 }
 
-// Kinds returns the kinds that have a table.
-func Kinds() []string {
-	kinds := make([]string, len(tables))
-	for i, t := range tables {
-		kinds[i] = t.kind
-	}
-	return kinds
-}
-
-func (t *table) leaves(at tree.Path, field *schema.Field) []Explanation {
+func (t *Table) leaves(at tree.Path, field *schema.Field) []Explanation {
 	if field.OutputOnly || field.Secret {
 		return nil
 	}
@@ -87,9 +76,9 @@ func (t *table) leaves(at tree.Path, field *schema.Field) []Explanation {
 	return all
 }
 
-func (t *table) explain(path tree.Path) Explanation {
-	e := Explanation{Path: path.String(), Link: t.reference}
-	field := schema.Of(t.kind)
+func (t *Table) explain(path tree.Path) Explanation {
+	e := Explanation{Path: path.String(), Link: t.Reference}
+	field := t.Fields()
 	for _, step := range path {
 		if field == nil {
 			break
@@ -100,23 +89,23 @@ func (t *table) explain(path tree.Path) Explanation {
 		}
 	}
 	r := t.find(path)
-	switch canonical := diff.Canonical(t.kind, e.Path); {
+	switch canonical := diff.Canonical(t.Fields(), e.Path); {
 	case isOtherField(canonical, path):
-		e.Class, e.Note = Twin, "Another spelling of "+canonical+"."
+		e.Class, e.Note = SecondSpelling, "Another spelling of "+canonical+"."
 	case field != nil && len(field.Fields) > 0 && t.hasRowsBelow(e.Path):
 		e.Class = Mixed
 	case r == nil:
-	case r.call == nil:
+	case r.Method == nil:
 		e.Class = Fixed
 		if field != nil && field.AtCreation {
-			e.Note = cmp.Or(r.note, "Counts when the "+t.noun+" is created, and is never compared.")
+			e.Note = cmp.Or(r.Note, "Counts when the "+t.Noun+" is created, and is never compared.")
 		}
 	default:
-		e.Class, e.Method, e.Guard, e.Effect, e.Note = Updatable, r.call.method, r.call.guardName(), cmp.Or(r.effect, plan.InPlace), r.note
-		if r.afterCreation {
-			e.Note = strings.TrimSpace(e.Note + " A new " + t.noun + " gets it by a second call.")
+		e.Class, e.Method, e.Guard, e.Effect, e.Note = Updatable, r.Method.Name, r.Method.guardName(), cmp.Or(r.Effect, plan.InPlace), r.Note
+		if r.AfterCreation {
+			e.Note = strings.TrimSpace(e.Note + " A new " + t.Noun + " gets it by a second call.")
 		}
-		e.Field = strings.TrimPrefix(r.call.envelope+"."+r.field, ".")
+		e.Field = strings.TrimPrefix(r.Method.Envelope+"."+r.Field, ".")
 	}
 	return e
 }
@@ -126,8 +115,8 @@ func isOtherField(text string, path tree.Path) bool {
 	return err == nil && !slices.Equal(other.Keys(), path.Keys())
 }
 
-func (t *table) hasRowsBelow(path string) bool {
-	for other := range t.rows {
+func (t *Table) hasRowsBelow(path string) bool {
+	for other := range t.ByPath() {
 		if path == "" || strings.HasPrefix(other, path+".") {
 			return true
 		}

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/route"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
@@ -50,10 +50,10 @@ func signature(verb string, body tree.Tree) string {
 // subject returns the kind and the tree that an update is about, from a read of the recorded resource.
 func (r recording) subject(updatePath string, read tree.Tree) (string, tree.Tree) {
 	kind := r.Kind
-	if kind == schema.Cluster && strings.Contains(updatePath, "/nodePools/") {
-		kind, read = schema.NodePool, tree.List[tree.Tree](read, "nodePools")[0]
+	if kind == kinds.Cluster && strings.Contains(updatePath, "/nodePools/") {
+		kind, read = kinds.NodePool, tree.List[tree.Tree](read, "nodePools")[0]
 	}
-	return kind, diff.Live(kind, tree.Clone(read))
+	return kind, diff.Live(kinds.Fields(kind), tree.Clone(read))
 }
 
 // TestRecordedUpdates plans the way from the read before each real update to the read after it.
@@ -107,16 +107,16 @@ func TestRecordedUpdates(t *testing.T) {
 func (r recording) plan(updatePath string, before, after tree.Tree) ([]string, error) {
 	kind, live := r.subject(updatePath, before)
 	_, next := r.subject(updatePath, after)
-	changes := slices.DeleteFunc(diff.Between(kind, live, next), func(change plan.Change) bool {
+	changes := slices.DeleteFunc(diff.Between(kinds.Fields(kind), live, next), func(change plan.Change) bool {
 		path, _ := tree.ParsePath(change.Path)
 		// The recordings are of v1beta1, and an update may make the server fill in a create-only field.
-		return schema.Of(kind).At(path) == nil || change.Before == nil && route.CreateOnly(kind, live, change)
+		return kinds.Fields(kind).At(path) == nil || change.Before == nil && kinds.Routes(kind).CreateOnly(live, change)
 	})
 	// A pool shows its size only in initialNodeCount, which a resize rewrites.
-	if from, to := live["initialNodeCount"], next["initialNodeCount"]; kind == schema.NodePool && from != to {
+	if from, to := live["initialNodeCount"], next["initialNodeCount"]; kind == kinds.NodePool && from != to {
 		changes = append(changes, plan.Change{Path: "nodeCount", Before: from, After: to})
 	}
-	requests, err := route.Update(kind, r.Path, live, changes, route.Context{Cluster: tree.Tree{}})
+	requests, err := kinds.Routes(kind).Update(r.Path, live, changes, route.Context{Cluster: tree.Tree{}})
 	var planned []string
 	for _, request := range requests {
 		_, verb, _ := strings.Cut(request.Method, ".")

@@ -33,7 +33,7 @@ type Request struct {
 // Context is what an update needs to know besides the resource itself.
 type Context struct {
 	// Cluster is a pool's live cluster, where NeedsCluster asks for it. A plan
-	// that also upgrades the control plane passes the result of Upgraded.
+	// that also upgrades the control plane passes the cluster as it will be.
 	Cluster tree.Tree
 	// ServerConfig lists the versions on offer, where NeedsServerConfig asks for it.
 	ServerConfig tree.Tree
@@ -50,7 +50,8 @@ type FieldError struct {
 
 func (e *FieldError) Error() string { return e.Path + ": " + e.Reason }
 
-func refuse(path, format string, args ...any) error {
+// Refuse returns a FieldError.
+func Refuse(path, format string, args ...any) error {
 	return &FieldError{Path: path, Reason: fmt.Sprintf(format, args...)}
 }
 
@@ -60,13 +61,12 @@ func refuse(path, format string, args ...any) error {
 //
 // Only the first request may be sent, since the others carry guards that it
 // makes stale. After it, read again and call Update with the changes that remain.
-func Update(kind, id string, live tree.Tree, changes []plan.Change, c Context) ([]Request, error) {
-	t, err := tableOf(kind)
-	if err != nil {
-		return nil, err
+func (t *Table) Update(id string, live tree.Tree, changes []plan.Change, c Context) ([]Request, error) {
+	if t.Rows == nil {
+		return nil, t.unknown()
 	}
-	u := &update{Context: c, table: t, id: id, live: live}
-	var batches []*batch
+	u := &update{Context: c, Table: t, ID: id, Live: live}
+	var batches []*Batch
 	var refusals []error
 	for _, change := range changes {
 		r, err := t.route(live, change)
@@ -74,16 +74,16 @@ func Update(kind, id string, live tree.Tree, changes []plan.Change, c Context) (
 			refusals = append(refusals, err)
 			continue
 		}
-		u.all = append(u.all, change)
-		i := slices.IndexFunc(batches, func(b *batch) bool { return b.takes(r) })
+		u.All = append(u.All, change)
+		i := slices.IndexFunc(batches, func(b *Batch) bool { return b.takes(r) })
 		if i < 0 {
-			i, batches = len(batches), append(batches, &batch{update: u})
+			i, batches = len(batches), append(batches, &Batch{update: u})
 		}
 		batches[i].add(r, change)
 	}
-	u.after = u.with(u.all)
-	slices.SortFunc(batches, func(a, b *batch) int {
-		return cmp.Or(cmp.Compare(a.stage(), b.stage()), cmp.Compare(a.rows[0].path, b.rows[0].path))
+	u.After = u.With(u.All)
+	slices.SortFunc(batches, func(a, b *Batch) int {
+		return cmp.Or(cmp.Compare(a.stage(), b.stage()), cmp.Compare(a.Rows[0].Path, b.Rows[0].Path))
 	})
 
 	var requests []Request
@@ -99,11 +99,7 @@ func Update(kind, id string, live tree.Tree, changes []plan.Change, c Context) (
 
 // CreateOnly reports whether only a new resource can have the change: the field
 // has no update, or it moves one way and this is the other.
-func CreateOnly(kind string, live tree.Tree, change plan.Change) bool {
-	t, err := tableOf(kind)
-	if err != nil {
-		return false
-	}
+func (t *Table) CreateOnly(live tree.Tree, change plan.Change) bool {
 	path, err := tree.ParsePath(change.Path)
 	if err != nil {
 		return false
@@ -122,18 +118,17 @@ func Needs(s plan.Step) plan.Consent {
 }
 
 // NeedsCluster reports whether Update needs Context.Cluster for the changes.
-func NeedsCluster(kind string, changes []plan.Change) bool {
-	return anyRow(kind, changes, func(r *row) bool { return r.call != nil && r.call.onCluster || r.path == poolVersion })
+func (t *Table) NeedsCluster(changes []plan.Change) bool {
+	return t.anyRow(changes, func(r *Row) bool { return r.NeedsCluster })
 }
 
 // NeedsServerConfig reports whether Update needs Context.ServerConfig for the changes.
-func NeedsServerConfig(kind string, changes []plan.Change) bool {
-	return anyRow(kind, changes, func(r *row) bool { return r.path == clusterVersion || r.path == poolVersion })
+func (t *Table) NeedsServerConfig(changes []plan.Change) bool {
+	return t.anyRow(changes, func(r *Row) bool { return r.NeedsServerConfig })
 }
 
-func anyRow(kind string, changes []plan.Change, match func(*row) bool) bool {
-	t, err := tableOf(kind)
-	return err == nil && slices.ContainsFunc(changes, func(change plan.Change) bool {
+func (t *Table) anyRow(changes []plan.Change, match func(*Row) bool) bool {
+	return slices.ContainsFunc(changes, func(change plan.Change) bool {
 		path, _ := tree.ParsePath(change.Path) // Update reports a bad path.
 		r := t.find(path)
 		return r != nil && match(r)
@@ -143,23 +138,24 @@ func anyRow(kind string, changes []plan.Change, match func(*row) bool) bool {
 // update is one call of Update.
 type update struct {
 	Context
-	table *table
-	id    string
-	live  tree.Tree
-	all   []plan.Change
-	// after is the resource once all changes are made, as it may be sent.
-	after tree.Tree
+	Table *Table
+	ID    string
+	Live  tree.Tree
+	// All holds the changes of every batch.
+	All []plan.Change
+	// After is the resource once all changes are made, as it may be sent.
+	After tree.Tree
 }
 
-// with returns the live resource with the changes on top, as it may be sent.
-func (u *update) with(changes []plan.Change) tree.Tree {
-	return writable(u.table.kind, diff.Apply(u.table.kind, u.live, changes))
+// With returns the live resource with the changes on top, as it may be sent.
+func (u *update) With(changes []plan.Change) tree.Tree {
+	return writable(u.Table.Fields(), diff.Apply(u.Table.Fields(), u.Live, changes))
 }
 
 // writable returns a copy of a resource with only what may be sent.
-func writable(kind string, resource tree.Tree) tree.Tree {
-	resource = diff.Writable(kind, resource)
-	dropEmptyTimes(schema.Of(kind), resource)
+func writable(root *schema.Field, resource tree.Tree) tree.Tree {
+	resource = diff.Writable(root, resource)
+	dropEmptyTimes(root, resource)
 	return resource
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
@@ -17,32 +18,32 @@ const (
 )
 
 var ids = map[string]string{
-	schema.Cluster:         location + "/clusters/c",
-	schema.NodePool:        location + "/clusters/c/nodePools/a",
-	schema.Network:         network,
-	schema.Subnetwork:      region + "subnetworks/s",
-	schema.Router:          region + "routers/r",
-	schema.Firewall:        project + "global/firewalls/f",
-	schema.Address:         region + "addresses/a",
-	schema.HTTPHealthCheck: project + "global/httpHealthChecks/h",
-	schema.TargetPool:      region + "targetPools/t",
-	schema.ForwardingRule:  region + "forwardingRules/f",
-	schema.ServiceAccount:  project + "serviceAccounts/nodes-a@demo-project.iam.gserviceaccount.com",
+	kinds.Cluster:         location + "/clusters/c",
+	kinds.NodePool:        location + "/clusters/c/nodePools/a",
+	kinds.Network:         network,
+	kinds.Subnetwork:      region + "subnetworks/s",
+	kinds.Router:          region + "routers/r",
+	kinds.Firewall:        project + "global/firewalls/f",
+	kinds.Address:         region + "addresses/a",
+	kinds.HTTPHealthCheck: project + "global/httpHealthChecks/h",
+	kinds.TargetPool:      region + "targetPools/t",
+	kinds.ForwardingRule:  region + "forwardingRules/f",
+	kinds.ServiceAccount:  project + "serviceAccounts/nodes-a@demo-project.iam.gserviceaccount.com",
 }
 
 // bases holds the settings that each kind is created with.
 var bases = map[string]string{
-	schema.Cluster:         `{}`,
-	schema.NodePool:        `{}`,
-	schema.Network:         `{}`,
-	schema.Subnetwork:      `{"network": "` + network + `", "ipCidrRange": "10.0.0.0/24"}`,
-	schema.Router:          `{"network": "` + network + `"}`,
-	schema.Firewall:        `{"network": "` + network + `", "allowed": [{"IPProtocol": "icmp"}], "sourceRanges": ["10.0.0.0/8"]}`,
-	schema.Address:         `{}`,
-	schema.HTTPHealthCheck: `{}`,
-	schema.TargetPool:      `{}`,
-	schema.ForwardingRule:  `{"target": "` + region + `targetPools/t", "portRange": "80"}`,
-	schema.ServiceAccount:  `{}`,
+	kinds.Cluster:         `{}`,
+	kinds.NodePool:        `{}`,
+	kinds.Network:         `{}`,
+	kinds.Subnetwork:      `{"network": "` + network + `", "ipCidrRange": "10.0.0.0/24"}`,
+	kinds.Router:          `{"network": "` + network + `"}`,
+	kinds.Firewall:        `{"network": "` + network + `", "allowed": [{"IPProtocol": "icmp"}], "sourceRanges": ["10.0.0.0/8"]}`,
+	kinds.Address:         `{}`,
+	kinds.HTTPHealthCheck: `{}`,
+	kinds.TargetPool:      `{}`,
+	kinds.ForwardingRule:  `{"target": "` + region + `targetPools/t", "portRange": "80"}`,
+	kinds.ServiceAccount:  `{}`,
 }
 
 // sample is how to exercise a field for which values of the right type are not enough.
@@ -102,13 +103,13 @@ const (
 
 var (
 	subnetworks = []resource{
-		{schema.Network, network, `{}`},
-		{schema.Subnetwork, region + "subnetworks/s", `{"network": "` + network + `", "ipCidrRange": "10.0.0.0/24", "secondaryIpRanges": [
+		{kinds.Network, network, `{}`},
+		{kinds.Subnetwork, region + "subnetworks/s", `{"network": "` + network + `", "ipCidrRange": "10.0.0.0/24", "secondaryIpRanges": [
 			{"rangeName": "one", "ipCidrRange": "10.1.0.0/20"}, {"rangeName": "two", "ipCidrRange": "10.2.0.0/20"}]}`},
-		{schema.Subnetwork, region + "subnetworks/more", `{"network": "` + network + `", "ipCidrRange": "10.0.1.0/24", "secondaryIpRanges": [
+		{kinds.Subnetwork, region + "subnetworks/more", `{"network": "` + network + `", "ipCidrRange": "10.0.1.0/24", "secondaryIpRanges": [
 			{"rangeName": "pods", "ipCidrRange": "10.3.0.0/20"}]}`},
 	}
-	targetPools = []resource{{schema.TargetPool, region + "targetPools/x", `{}`}, {schema.TargetPool, region + "targetPools/y", `{}`}}
+	targetPools = []resource{{kinds.TargetPool, region + "targetPools/x", `{}`}, {kinds.TargetPool, region + "targetPools/y", `{}`}}
 )
 
 // samples is keyed by kind and path. The sample of an object applies to the fields in it.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
@@ -32,7 +33,7 @@ func newCloud(t *testing.T) cloud {
 		server.Close()
 		box.Close()
 	})
-	client, err := gcp.New(t.Context(), gcp.Options{Endpoint: server.URL, Transport: server.Client().Transport})
+	client, err := gcp.New(t.Context(), kinds.Collections(), gcp.Options{Endpoint: server.URL, Transport: server.Client().Transport})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,15 +49,15 @@ func (c cloud) get(method, name string) tree.Tree {
 }
 
 func (c cloud) read(kind, id string) tree.Tree {
-	if kind == schema.PoolHealthCheck {
+	if kind == kinds.PoolHealthCheck {
 		live := tree.Tree{}
-		for _, check := range tree.List[string](c.read(schema.TargetPool, ids[schema.TargetPool]), "healthChecks") {
+		for _, check := range tree.List[string](c.read(kinds.TargetPool, ids[kinds.TargetPool]), "healthChecks") {
 			live["healthCheck"] = check
 		}
 		return live
 	}
-	live := diff.Live(kind, c.get(strings.Replace(route.Delete(kind, id).Method, ".delete", ".get", 1), id))
-	if kind == schema.NodePool {
+	live := diff.Live(kinds.Fields(kind), c.get(strings.Replace(kinds.Routes(kind).Delete(id).Method, ".delete", ".get", 1), id))
+	if kind == kinds.NodePool {
 		_, group, _ := strings.Cut(tree.List[string](live, "instanceGroupUrls")[0], "/compute/v1/")
 		live["nodeCount"] = tree.As[float64](c.get("instanceGroupManagers.get", group), "targetSize")
 	}
@@ -76,7 +77,7 @@ func (c cloud) send(r route.Request) {
 
 func (c cloud) create(kind, id string, settings tree.Tree, pools map[string]tree.Tree) {
 	c.Helper()
-	r, err := route.Create(kind, id, settings, pools)
+	r, err := create(kind, id, settings, pools)
 	if err != nil {
 		c.Fatal(err)
 	}
@@ -86,25 +87,25 @@ func (c cloud) create(kind, id string, settings tree.Tree, pools map[string]tree
 // converge sends one request at a time until nothing differs, and returns the paths that they carried.
 func (c cloud) converge(kind, id string, settings tree.Tree, o diff.Options) (carried []string, refused error) {
 	c.Helper()
-	want, err := diff.Declared(kind, settings)
+	want, err := diff.Declared(kinds.Fields(kind), settings)
 	if err != nil {
 		c.Fatal(err)
 	}
 	var last route.Request
 	for {
 		live := c.read(kind, id)
-		changes, _ := diff.Compare(kind, live, want, o)
+		changes, _ := diff.Compare(kinds.Fields(kind), live, want, o)
 		if len(changes) == 0 {
 			return carried, nil
 		}
 		var context route.Context
-		if route.NeedsCluster(kind, changes) {
-			context.Cluster = c.read(schema.Cluster, ids[schema.Cluster])
+		if kinds.Routes(kind).NeedsCluster(changes) {
+			context.Cluster = c.read(kinds.Cluster, ids[kinds.Cluster])
 		}
-		if route.NeedsServerConfig(kind, changes) {
+		if kinds.Routes(kind).NeedsServerConfig(changes) {
 			context.ServerConfig = c.get("locations.getServerConfig", location)
 		}
-		requests, err := route.Update(kind, id, live, changes, context)
+		requests, err := kinds.Routes(kind).Update(id, live, changes, context)
 		if err != nil {
 			return carried, err
 		}
@@ -152,7 +153,7 @@ func TestEveryUpdatableField(t *testing.T) {
 func TestEveryCreateOnlyField(t *testing.T) {
 	t.Parallel()
 	live := map[string]tree.Tree{}
-	for _, kind := range route.Kinds() {
+	for _, kind := range kinds.Names() {
 		if ids[kind] != "" {
 			c := newCloud(t)
 			c.prepare(kind, sample{})
@@ -164,7 +165,7 @@ func TestEveryCreateOnlyField(t *testing.T) {
 		for _, value := range valuesOfType(field) {
 			want := tree.Tree{}
 			tree.Set(want, value, path.Keys()...)
-			found, _ := diff.Compare(kind, live[kind], want, diff.Options{})
+			found, _ := diff.Compare(kinds.Fields(kind), live[kind], want, diff.Options{})
 			changes = append(changes, found...)
 		}
 		// Neither a field that counts at creation only nor an object with no fields can differ.
@@ -172,9 +173,9 @@ func TestEveryCreateOnlyField(t *testing.T) {
 			t.Fatalf("got the changes %s", encode(changes))
 		}
 		for _, change := range changes {
-			_, err := route.Update(kind, ids[kind], live[kind], []plan.Change{change}, route.Context{})
+			_, err := kinds.Routes(kind).Update(ids[kind], live[kind], []plan.Change{change}, route.Context{})
 			var refusal *route.FieldError
-			if !errors.As(err, &refusal) || !strings.HasPrefix(refusal.Path, path.String()) || !route.CreateOnly(kind, live[kind], change) {
+			if !errors.As(err, &refusal) || !strings.HasPrefix(refusal.Path, path.String()) || !kinds.Routes(kind).CreateOnly(live[kind], change) {
 				t.Errorf("%s: got %v", encode(change), err)
 			}
 		}
@@ -185,8 +186,8 @@ func TestEveryCreateOnlyField(t *testing.T) {
 func TestUpdateCompletesCreation(t *testing.T) {
 	t.Parallel()
 	for kind, test := range map[string]struct{ settings, follows string }{
-		schema.Address: {`{"labels": {"a": "b"}}`, "labels.a"},
-		schema.Cluster: {`{"kubernetesVersion": "1.34", "networkPolicy": {"enabled": true},
+		kinds.Address: {`{"labels": {"a": "b"}}`, "labels.a"},
+		kinds.Cluster: {`{"kubernetesVersion": "1.34", "networkPolicy": {"enabled": true},
 			"addonsConfig": {"networkPolicyConfig": {"disabled": false}, "gcePersistentDiskCsiDriverConfig": {"enabled": false}}}`,
 			"addonsConfig.gcePersistentDiskCsiDriverConfig.enabled"},
 	} {
@@ -202,23 +203,19 @@ func TestHealthCheckSwap(t *testing.T) {
 	t.Parallel()
 	c := newCloud(t)
 	a, b := project+"global/httpHealthChecks/a", project+"global/httpHealthChecks/b"
-	c.prepare(schema.TargetPool, sample{needs: []resource{{schema.HTTPHealthCheck, a, `{}`}, {schema.HTTPHealthCheck, b, `{}`}}})
+	c.prepare(kinds.TargetPool, sample{needs: []resource{{kinds.HTTPHealthCheck, a, `{}`}, {kinds.HTTPHealthCheck, b, `{}`}}})
 	for _, check := range []string{a, b, ""} {
-		if carried, err := c.converge(schema.PoolHealthCheck, ids[schema.TargetPool]+"/healthCheck", tree.Tree{"healthCheck": check}, diff.Options{}); err != nil || carried == nil {
+		if carried, err := c.converge(kinds.PoolHealthCheck, ids[kinds.TargetPool]+"/healthCheck", tree.Tree{"healthCheck": check}, diff.Options{}); err != nil || carried == nil {
 			t.Fatalf("going to %q: carried %q, %v", check, carried, err)
 		}
 	}
 }
 
 func eachLeaf(t *testing.T, class route.Class, test func(t *testing.T, kind string, path tree.Path, field *schema.Field)) {
-	for _, kind := range route.Kinds() {
-		fields, err := route.Fields(kind)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, leaf := range fields {
+	for _, kind := range kinds.Names() {
+		for _, leaf := range kinds.Routes(kind).Leaves() {
 			if path, _ := tree.ParsePath(leaf.Path); leaf.Class == class && ids[kind] != "" {
-				t.Run(kind+"."+leaf.Path, func(t *testing.T) { test(t, kind, path, schema.Of(kind).At(path)) })
+				t.Run(kind+"."+leaf.Path, func(t *testing.T) { test(t, kind, path, kinds.Fields(kind).At(path)) })
 			}
 		}
 	}
@@ -266,7 +263,7 @@ func (c cloud) prepare(kind string, s sample) {
 	c.Helper()
 	settings := func(of string) tree.Tree {
 		base := parse(c.T, bases[of])
-		if extra := map[string]string{schema.Cluster: s.cluster, kind: s.created}[of]; extra != "" {
+		if extra := map[string]string{kinds.Cluster: s.cluster, kind: s.created}[of]; extra != "" {
 			overlay(base, parse(c.T, extra))
 		}
 		return base
@@ -275,26 +272,26 @@ func (c cloud) prepare(kind string, s sample) {
 		c.create(need.kind, need.id, parse(c.T, need.settings), nil)
 	}
 	switch kind {
-	case schema.Cluster, schema.NodePool:
-		cluster, pools := settings(schema.Cluster), map[string]tree.Tree{"a": settings(schema.NodePool)}
+	case kinds.Cluster, kinds.NodePool:
+		cluster, pools := settings(kinds.Cluster), map[string]tree.Tree{"a": settings(kinds.NodePool)}
 		if tree.As[bool](cluster, "autopilot", "enabled") {
 			pools = nil
 		}
-		c.create(schema.Cluster, ids[schema.Cluster], cluster, pools)
+		c.create(kinds.Cluster, ids[kinds.Cluster], cluster, pools)
 		if s.clusterThen != "" {
-			if _, err := c.converge(schema.Cluster, ids[schema.Cluster], parse(c.T, s.clusterThen), diff.Options{}); err != nil {
+			if _, err := c.converge(kinds.Cluster, ids[kinds.Cluster], parse(c.T, s.clusterThen), diff.Options{}); err != nil {
 				c.Fatal(err)
 			}
 		}
 		return
-	case schema.Subnetwork, schema.Router, schema.Firewall:
-		c.create(schema.Network, ids[schema.Network], settings(schema.Network), nil)
-	case schema.ForwardingRule:
-		c.create(schema.TargetPool, ids[schema.TargetPool], settings(schema.TargetPool), nil)
+	case kinds.Subnetwork, kinds.Router, kinds.Firewall:
+		c.create(kinds.Network, ids[kinds.Network], settings(kinds.Network), nil)
+	case kinds.ForwardingRule:
+		c.create(kinds.TargetPool, ids[kinds.TargetPool], settings(kinds.TargetPool), nil)
 	}
 	c.create(kind, ids[kind], settings(kind), nil)
 	// A new account is not there at once.
-	for good := 0; kind == schema.ServiceAccount && good < 3; {
+	for good := 0; kind == kinds.ServiceAccount && good < 3; {
 		if account, _ := c.client.Read(c.Context(), gcp.Call{Method: "serviceAccounts.get", Name: ids[kind]}); account != nil {
 			good++
 		}

@@ -11,144 +11,120 @@ import (
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
-// call is a method that updates a resource.
-type call struct {
-	method string
-	// envelope is the object that holds the request's fields and its guard, if they are not at the top.
-	envelope string
-	// guard is where the guard is, both in the live resource and in the envelope. It is empty if there is none.
-	guard string
-	// onCluster marks a pool's call that goes to its cluster, with the cluster's guard.
-	onCluster bool
-	// mergePatch marks a call in which an omitted field stays and null clears one.
-	mergePatch bool
+// Method is a call that updates a resource.
+type Method struct {
+	Name string
+	// Envelope is the object that holds the request's fields and its guard, if they are not at the top.
+	Envelope string
+	// Guard is where the guard is, both in the live resource and in the envelope. It is empty if there is none.
+	Guard string
+	// OnCluster marks a pool's call that goes to its cluster, with the cluster's guard.
+	OnCluster bool
+	// MergePatch marks a call in which an omitted field stays and null clears one.
+	MergePatch bool
+	// IgnoresZeroEnum marks a call that takes a request with only an enum's first value for an empty one.
+	IgnoresZeroEnum bool
 }
 
-func (c *call) guardName() string {
-	return cmp.Or(c.guard[strings.LastIndexByte(c.guard, '.')+1:], plan.Unguarded)
+func (c *Method) guardName() string {
+	return cmp.Or(c.Guard[strings.LastIndexByte(c.Guard, '.')+1:], plan.Unguarded)
 }
 
-// stage is a place in the order of a resource's steps. Within one, steps go by path.
-type stage int
+// Stage is a place in the order of a resource's steps. Within one, steps go by path.
+type Stage int
 
+// The stages.
 const (
-	// first is for what later steps obey or depend on.
-	first stage = iota - 2
-	early
-	regular
-	late
-	last
+	// First is for what later steps obey or depend on.
+	First Stage = iota - 2
+	Early
+	Regular
+	Late
+	Last
 )
 
-// row says how the field at path, and everything below it that has no row of its own, is changed.
-type row struct {
-	path string
-	// call is nil for a create-only field.
-	call *call
-	// field is the dotted place in the call's envelope that takes the value at path.
-	field string
-	// effect is InPlace if empty.
-	effect plan.Effect
-	stage  stage
+// Row says how the field at path, and everything below it that has no row of its own, is changed.
+type Row struct {
+	Path string
+	// Method is nil for a create-only field.
+	Method *Method
+	// Field is the dotted place in the call's envelope that takes the value at path.
+	Field string
+	// Effect is InPlace if empty.
+	Effect plan.Effect
+	Stage  Stage
+	// StageFor picks the stage where it depends on the change.
+	StageFor func(*Batch) Stage
 	// Changes to rows of one group travel in one request. Other rows go alone.
-	group string
-	// note is what a reader should know of the field; for a create-only one, what to do instead.
-	note string
-	// oneWay returns what is wrong with a change that only a new resource can have, or "".
-	oneWay func(live tree.Tree, change plan.Change) string
-	// steps builds the requests where batch.whole is not enough. The rows of a group share it.
-	steps func(*batch) ([]Request, error)
-	// afterCreation marks a field that a creation ignores, so that only an update sets it.
-	afterCreation bool
-	// attached marks a field that a task of another kind writes, by call.
-	attached bool
+	Group string
+	// Note is what a reader should know of the field; for a create-only one, what to do instead.
+	Note string
+	// OneWay returns what is wrong with a change that only a new resource can have, or "".
+	OneWay func(live tree.Tree, change plan.Change) string
+	// Steps builds the requests where Batch.Whole is not enough. The rows of a group share it.
+	Steps func(*Batch) ([]Request, error)
+	// AfterCreation marks a field that a creation ignores, so that only an update sets it.
+	AfterCreation bool
+	// Attached marks a field that a task of another kind writes, by Method.
+	Attached bool
+	// NeedsCluster and NeedsServerConfig name the parts of the Context that the row's steps read.
+	NeedsCluster, NeedsServerConfig bool
 }
 
 // createOnly returns why a change takes a new resource, or "" if it does not.
-func (r *row) createOnly(live tree.Tree, change plan.Change) string {
+func (r *Row) createOnly(live tree.Tree, change plan.Change) string {
 	switch {
-	case r.call == nil:
+	case r.Method == nil:
 		return "can only be set at creation"
-	case r.oneWay != nil:
-		return r.oneWay(live, change)
+	case r.OneWay != nil:
+		return r.OneWay(live, change)
 	}
 	return ""
 }
 
-// fixed returns rows for create-only fields, given as words, below a prefix.
-func fixed(prefix, names string) []row {
-	return each(row{path: prefix}, names)
+// Table is all that is known of how to write one kind. One without Rows refuses everything.
+type Table struct {
+	// Kind, Noun, Reference and Fields repeat what the kind's descriptor says.
+	Kind, Noun string
+	// Reference is the page of Google's REST reference.
+	Reference string
+	Fields    func() *schema.Field
+
+	// Rows builds the rows. Of two with one path the later wins, so a regular rule goes first.
+	Rows func() []Row
+	// Creation builds the request that creates a resource.
+	Creation func(t *Table, id string, settings tree.Tree) (Request, error)
+	// Deletion is the method that deletes one.
+	Deletion string
+	// Nodes names the nodes that a step recreates, for a table that has such steps.
+	Nodes func(Context) string
+	// InsteadOfReplacing is the advice on a create-only change, for a kind that is never replaced.
+	InsteadOfReplacing string
+
+	once   sync.Once
+	byPath map[string]*Row
 }
 
-// each returns a copy of a row for each word, with the word added to its path and its field.
-func each(model row, names string) []row {
-	var rows []row
-	for name := range strings.FieldsSeq(names) {
-		r := model
-		r.path, r.field = model.path+name, model.field+name
-		rows = append(rows, r)
-	}
-	return rows
-}
-
-// table is all that is known of how to write one kind.
-type table struct {
-	kind string
-	// noun is the kind in a sentence, and collection the first half of its methods' names.
-	noun, collection string
-	// reference is the page of Google's REST reference.
-	reference string
-	// build returns the rows. Of two with one path the later wins, so the regular rule goes first.
-	build func() []row
-	once  sync.Once
-	rows  map[string]*row
-}
-
-const (
-	gkeReference     = "https://cloud.google.com/kubernetes-engine/docs/reference/rest/v1/"
-	computeReference = "https://cloud.google.com/compute/docs/reference/rest/v1/"
-	iamReference     = "https://cloud.google.com/iam/docs/reference/rest/v1/"
-)
-
-var tables = []*table{
-	{kind: schema.Cluster, noun: "cluster", collection: "clusters", reference: gkeReference + "projects.locations.clusters", build: clusterRows},
-	{kind: schema.NodePool, noun: "node pool", collection: "nodePools", reference: gkeReference + "projects.locations.clusters.nodePools", build: poolRows},
-	computeTable(schema.Network, "network", "networks", networkRows),
-	computeTable(schema.Subnetwork, "subnetwork", "subnetworks", subnetworkRows),
-	computeTable(schema.Router, "router", "routers", routerRows),
-	computeTable(schema.Firewall, "firewall rule", "firewalls", firewallRows),
-	computeTable(schema.Address, "address", "addresses", addressRows),
-	computeTable(schema.HTTPHealthCheck, "health check", "httpHealthChecks", healthCheckRows),
-	computeTable(schema.TargetPool, "target pool", "targetPools", targetPoolRows),
-	computeTable(schema.PoolHealthCheck, "target pool", "targetPools", poolHealthCheckRows),
-	computeTable(schema.ForwardingRule, "forwarding rule", "forwardingRules", forwardingRuleRows),
-	{kind: schema.ServiceAccount, noun: "service account", collection: "serviceAccounts", reference: iamReference + "projects.serviceAccounts", build: serviceAccountRows},
-}
-
-func computeTable(kind, noun, collection string, build func() []row) *table {
-	return &table{kind: kind, noun: noun, collection: collection, reference: computeReference + collection, build: build}
-}
-
-// tableOf returns a kind's table. Its rows are built on first use, since a plan with no changes needs none.
-func tableOf(kind string) (*table, error) {
-	for _, t := range tables {
-		if t.kind == kind {
-			t.once.Do(func() {
-				t.rows = map[string]*row{}
-				for _, r := range t.build() {
-					t.rows[r.path] = &r
-				}
-			})
-			return t, nil
+// ByPath returns the rows. They are built on first use, since a plan with no changes needs none.
+func (t *Table) ByPath() map[string]*Row {
+	t.once.Do(func() {
+		if t.Rows == nil {
+			return
 		}
-	}
-	return nil, fmt.Errorf("no calls are known for the kind %q", kind)
+		t.byPath = map[string]*Row{}
+		for _, r := range t.Rows() {
+			t.byPath[r.Path] = &r
+		}
+	})
+	return t.byPath
 }
+
+func (t *Table) unknown() error { return fmt.Errorf("no calls are known for the kind %q", t.Kind) }
 
 // find returns the row nearest to a path, or nil.
-func (t *table) find(path tree.Path) *row {
+func (t *Table) find(path tree.Path) *Row {
 	for n := len(path); n > 0; n-- {
-		if r := t.rows[path[:n].String()]; r != nil {
+		if r := t.ByPath()[path[:n].String()]; r != nil {
 			return r
 		}
 	}
@@ -156,7 +132,7 @@ func (t *table) find(path tree.Path) *row {
 }
 
 // route returns the row by which a change is made, or why it cannot be.
-func (t *table) route(live tree.Tree, change plan.Change) (*row, error) {
+func (t *Table) route(live tree.Tree, change plan.Change) (*Row, error) {
 	path, err := tree.ParsePath(change.Path)
 	if err != nil {
 		return nil, err
@@ -164,40 +140,21 @@ func (t *table) route(live tree.Tree, change plan.Change) (*row, error) {
 	r := t.find(path)
 	switch {
 	case r == nil || t.explain(path).Class == OutputOnly:
-		return nil, refuse(change.Path, "gkeup knows no call that changes it; remove it from the manifest")
-	case r.attached:
-		return nil, refuse(change.Path, "is written by a task of its own, not with the %s", t.noun)
+		return nil, Refuse(change.Path, "gkeup knows no call that changes it; remove it from the manifest")
+	case r.Attached:
+		return nil, Refuse(change.Path, "is written by a task of its own, not with the %s", t.Noun)
 	}
-	// The service reads a request that holds only an enum's zero as an empty one.
-	if f := schema.Of(t.kind).At(path); r.call == updateCluster && r.path == change.Path && !strings.Contains(r.field, ".") && len(f.Enum) > 0 && change.After == f.Enum[0] {
-		return nil, refuse(change.Path, "cannot go back to %s; declare one of %s", f.Enum[0], strings.Join(f.Enum[1:], ", "))
+	alone := r.Method != nil && r.Method.IgnoresZeroEnum && r.Path == change.Path && !strings.Contains(r.Field, ".")
+	if f := t.Fields().At(path); alone && len(f.Enum) > 0 && change.After == f.Enum[0] {
+		return nil, Refuse(change.Path, "cannot go back to %s; declare one of %s", f.Enum[0], strings.Join(f.Enum[1:], ", "))
 	}
 	why := r.createOnly(live, change)
 	if why == "" {
 		return r, nil
 	}
-	instead := "replace the " + t.noun + " with --allow-replace"
-	if t.kind == schema.Cluster {
-		instead = "create another cluster and move the workloads to it"
-	}
-	return nil, refuse(change.Path, "%s; declare the live value, leave the field out, or %s", why, instead)
+	instead := cmp.Or(t.InsteadOfReplacing, "replace the "+t.Noun+" with --allow-replace")
+	return nil, Refuse(change.Path, "%s; declare the live value, leave the field out, or %s", why, instead)
 }
 
 // keys splits a path of the tables, which has only plain words.
 func keys(path string) []string { return strings.Split(path, ".") }
-
-// staysOn is the oneWay of a feature that can be turned on but not off.
-func staysOn(_ tree.Tree, change plan.Change) string {
-	if change.After == true {
-		return ""
-	}
-	return "cannot be turned off once it is on"
-}
-
-// staysSet is the oneWay of a field whose empty value the request cannot tell from an absent one.
-func staysSet(_ tree.Tree, change plan.Change) string {
-	if list, isList := change.After.([]any); change.After == nil || change.After == "" || isList && len(list) == 0 {
-		return "can be changed but not cleared"
-	}
-	return ""
-}

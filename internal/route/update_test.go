@@ -11,8 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/route"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
@@ -72,18 +72,18 @@ func runUpdates(t *testing.T, kind, id string, cases []updateCase) {
 	}
 	for _, test := range cases {
 		t.Run(test.name, func(t *testing.T) {
-			live := diff.Live(kind, parse(t, test.live))
-			want, err := diff.Declared(kind, parse(t, test.want))
+			live := diff.Live(kinds.Fields(kind), parse(t, test.live))
+			want, err := diff.Declared(kinds.Fields(kind), parse(t, test.want))
 			if err != nil {
 				t.Fatal(err)
 			}
-			changes, _ := diff.Compare(kind, live, want, diff.Options{Remove: test.remove})
+			changes, _ := diff.Compare(kinds.Fields(kind), live, want, diff.Options{Remove: test.remove})
 			before := encode([]any{live, changes, c})
-			requests, err := route.Update(kind, id, live, changes, c)
+			requests, err := kinds.Routes(kind).Update(id, live, changes, c)
 			if encode([]any{live, changes, c}) != before {
 				t.Error("Update modified its arguments")
 			}
-			if got := slices.ContainsFunc(changes, func(c plan.Change) bool { return route.CreateOnly(kind, live, c) }); got != test.createOnly {
+			if got := slices.ContainsFunc(changes, func(c plan.Change) bool { return kinds.Routes(kind).CreateOnly(live, c) }); got != test.createOnly {
 				t.Errorf("CreateOnly = %v", got)
 			}
 			if test.refusal != "" {
@@ -115,7 +115,7 @@ func runUpdates(t *testing.T, kind, id string, cases []updateCase) {
 }
 
 func TestPoolUpdates(t *testing.T) {
-	runUpdates(t, schema.NodePool, poolID, []updateCase{{
+	runUpdates(t, kinds.NodePool, poolID, []updateCase{{
 		name: "emptied collections are on the wire",
 		live: `{"etag": "E", "config": {"labels": {"a": "b"}, "tags": ["t"], "taints": [{"key": "k", "effect": "NO_SCHEDULE"}]}}`,
 		want: `{}`, remove: []string{"config.labels.a", `config.tags["t"]`, `config.taints["k:NO_SCHEDULE"]`},
@@ -197,7 +197,7 @@ func TestPoolUpdates(t *testing.T) {
 
 func TestClusterUpdates(t *testing.T) {
 	const policyOn = `"addonsConfig": {"networkPolicyConfig": {}}, "networkPolicy": {"enabled": true, "provider": "CALICO"}`
-	runUpdates(t, schema.Cluster, clusterID, []updateCase{{
+	runUpdates(t, kinds.Cluster, clusterID, []updateCase{{
 		name: "one change a request, each with its own guard",
 		live: `{"etag": "E", "labelFingerprint": "F", "resourceLabels": {"a": "b"}, "legacyAbac": {"enabled": true}, "verticalPodAutoscaling": {"enabled": true},
 			"networkConfig": {"defaultEnablePrivateNodes": true}, "fleet": {"project": "p", "membership": "m"}}`,
@@ -323,7 +323,7 @@ func TestComputeUpdates(t *testing.T) {
 	patch := func(what, entries string) string {
 		return fmt.Sprintf(`subnetworks.patch fingerprint in-place %s {"fingerprint":"F","secondaryIpRanges":[{"ipCidrRange":"10.4.0.0/14","rangeName":"gke-c-pods-1"}%s]}`, what, entries)
 	}
-	runUpdates(t, schema.Subnetwork, region+"subnetworks/s", []updateCase{{
+	runUpdates(t, kinds.Subnetwork, region+"subnetworks/s", []updateCase{{
 		name: "a range in place of another", live: ranges, want: `{"secondaryIpRanges": [{"rangeName": "new", "ipCidrRange": "10.1.0.0/24"}]}`, remove: []string{`secondaryIpRanges["old"]`},
 		requests: []string{patch("(removes 1 secondary range)", ""), patch("(adds 1 secondary range)", `,{"ipCidrRange":"10.1.0.0/24","rangeName":"new"}`)},
 	}, {
@@ -341,20 +341,20 @@ func TestComputeUpdates(t *testing.T) {
 		{name: "shrinking", live: ranges, want: `{"ipCidrRange": "10.0.1.0/25"}`, createOnly: true, refusal: "ipCidrRange: can only grow"},
 		{name: "moving", live: ranges, want: `{"ipCidrRange": "10.9.0.0/16"}`, createOnly: true, refusal: "ipCidrRange: can only grow"},
 	})
-	runUpdates(t, schema.Router, region+"routers/r", []updateCase{{
+	runUpdates(t, kinds.Router, region+"routers/r", []updateCase{{
 		name: "NATs go whole", live: `{"bgp": {"asn": 64512}, "nats": [{"name": "theirs", "effectiveTcpTimeWaitTimeoutSec": 120}, {"name": "ours", "minPortsPerVm": 64}]}`,
 		want:     `{"description": "d", "nats": [{"name": "ours", "udpIdleTimeoutSec": 60}]}`,
 		requests: []string{`routers.patch none in-place {"description":"d","nats":[{"name":"theirs"},{"minPortsPerVm":64,"name":"ours","udpIdleTimeoutSec":60}]}`},
 	}, {
 		name: "a NAT's type", live: `{"nats": [{"name": "n"}]}`, want: `{"nats": [{"name": "n", "type": "PRIVATE"}]}`, refusal: `nats["n"].type: can only be set when the NAT is created`,
 	}})
-	runUpdates(t, schema.Firewall, "projects/p/global/firewalls/f", []updateCase{{
+	runUpdates(t, kinds.Firewall, "projects/p/global/firewalls/f", []updateCase{{
 		name: "zeros are on the wire", live: `{"priority": 1000, "disabled": true, "targetTags": ["a"]}`, want: `{"priority": 0, "disabled": false, "targetTags": []}`,
 		requests: []string{`firewalls.patch none in-place {"disabled":false,"priority":0,"targetTags":[]}`},
 	}, {
 		name: "from allowing to denying", live: `{"allowed": [{"IPProtocol": "tcp"}]}`, want: `{"denied": [{"IPProtocol": "tcp"}]}`, createOnly: true, refusal: "denied: a rule cannot go",
 	}})
-	runUpdates(t, schema.ForwardingRule, region+"forwardingRules/f", []updateCase{{
+	runUpdates(t, kinds.ForwardingRule, region+"forwardingRules/f", []updateCase{{
 		name: "labels and target", live: `{"fingerprint": "F", "labelFingerprint": "L"}`, want: `{"labels": {"a": "b"}, "target": "` + region + `targetPools/t"}`,
 		requests: []string{
 			`forwardingRules.setLabels labelFingerprint in-place {"labelFingerprint":"L","labels":{"a":"b"}}`,
@@ -362,14 +362,14 @@ func TestComputeUpdates(t *testing.T) {
 		},
 	}})
 	const vm = "projects/p/zones/z/instances/"
-	runUpdates(t, schema.TargetPool, region+"targetPools/t", []updateCase{{
+	runUpdates(t, kinds.TargetPool, region+"targetPools/t", []updateCase{{
 		name: "members join before others leave", live: `{"instances": ["` + vm + `a", "` + vm + `gke-node"]}`, want: `{"instances": ["` + vm + `b"]}`, remove: []string{`instances["z/a"]`},
 		requests: []string{
 			`targetPools.addInstance none in-place {"instances":[{"instance":"` + vm + `b"}]}`,
 			`targetPools.removeInstance none in-place {"instances":[{"instance":"` + vm + `a"}]}`,
 		},
 	}})
-	runUpdates(t, schema.PoolHealthCheck, region+"targetPools/t/healthCheck", []updateCase{{
+	runUpdates(t, kinds.PoolHealthCheck, region+"targetPools/t/healthCheck", []updateCase{{
 		name: "swap", live: `{"healthCheck": "checks/a"}`, want: `{"healthCheck": "checks/b"}`,
 		requests: []string{
 			`targetPools.removeHealthCheck none in-place partial (detaches a) {"healthChecks":[{"healthCheck":"checks/a"}]}`,
@@ -379,7 +379,7 @@ func TestComputeUpdates(t *testing.T) {
 		name: "detach", live: `{"healthCheck": "checks/a"}`, want: `{"healthCheck": ""}`,
 		requests: []string{`targetPools.removeHealthCheck none in-place (detaches a) {"healthChecks":[{"healthCheck":"checks/a"}]}`},
 	}})
-	runUpdates(t, schema.ServiceAccount, "projects/p/serviceAccounts/a@p.iam.gserviceaccount.com", []updateCase{{
+	runUpdates(t, kinds.ServiceAccount, "projects/p/serviceAccounts/a@p.iam.gserviceaccount.com", []updateCase{{
 		name: "the mask names what is cleared", live: `{"description": "d"}`, want: `{"description": "", "displayName": "n"}`,
 		requests: []string{`serviceAccounts.patch none in-place {"serviceAccount":{"description":"","displayName":"n"},"updateMask":"description,displayName"}`},
 	}})
@@ -398,7 +398,7 @@ func TestUpdateRefusesStrayChanges(t *testing.T) {
 		"join plain words":             {Path: "config..labels"},
 		"cluster has not been read":    {Path: "autoscaling.maxNodeCount", After: 2.0},
 	} {
-		if _, err := route.Update(schema.NodePool, poolID, live, []plan.Change{change}, route.Context{}); err == nil || !strings.Contains(err.Error(), refusal) {
+		if _, err := kinds.Routes(kinds.NodePool).Update(poolID, live, []plan.Change{change}, route.Context{}); err == nil || !strings.Contains(err.Error(), refusal) {
 			t.Errorf("%+v: got %v, want %q", change, err, refusal)
 		}
 	}
@@ -409,16 +409,16 @@ func TestPoolFollowsAnUpgradeOfTheSamePlan(t *testing.T) {
 	c := route.Context{ServerConfig: parse(t, serverConfig)}
 	upgrade := []plan.Change{{Path: "kubernetesVersion", After: "1.34"}}
 	follow := []plan.Change{{Path: "version", After: "1.34"}}
-	if !route.NeedsServerConfig(schema.Cluster, upgrade) || !route.NeedsCluster(schema.NodePool, follow) ||
-		route.NeedsCluster(schema.NodePool, []plan.Change{{Path: "config.labels.a"}}) {
+	if !kinds.Routes(kinds.Cluster).NeedsServerConfig(upgrade) || !kinds.Routes(kinds.NodePool).NeedsCluster(follow) ||
+		kinds.Routes(kinds.NodePool).NeedsCluster([]plan.Change{{Path: "config.labels.a"}}) {
 		t.Error("only changes of version and of autoscaling need a context")
 	}
-	first, err := route.Update(schema.Cluster, clusterID, cluster, upgrade, c)
+	first, err := kinds.Routes(kinds.Cluster).Update(clusterID, cluster, upgrade, c)
 	if err != nil {
 		t.Fatal(err)
 	}
-	c.Cluster = route.Upgraded(cluster, first)
-	second, err := route.Update(schema.NodePool, poolID, tree.Tree{"version": "1.33.5-gke.1"}, follow, c)
+	c.Cluster = kinds.Upgraded(cluster, first)
+	second, err := kinds.Routes(kinds.NodePool).Update(poolID, tree.Tree{"version": "1.33.5-gke.1"}, follow, c)
 	if err != nil || second[0].Detail != "recreates the pool's nodes at 1.34.10-gke.1" || cluster["currentMasterVersion"] != "1.33.5-gke.1" {
 		t.Errorf("got %+v, %v, and left the cluster as %v", second, err, cluster)
 	}

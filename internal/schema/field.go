@@ -1,34 +1,10 @@
-// Package schema describes the fields of each kind of resource: their types,
-// generated from Google's discovery documents, and the ways in which some of
-// them are irregular, from tables.
+// Package schema describes the fields of a resource: their types, generated from
+// Google's discovery documents, and the ways in which a field may be irregular.
 package schema
 
-import "github.com/gkeup/gkeup/pkg/tree"
-
-// The kinds of resource that a manifest declares.
-const (
-	Cluster         = "Cluster"
-	NodePool        = "NodePool"
-	Network         = "Network"
-	Subnetwork      = "Subnetwork"
-	Router          = "Router"
-	Firewall        = "Firewall"
-	Address         = "Address"
-	HTTPHealthCheck = "HTTPHealthCheck"
-	TargetPool      = "TargetPool"
-	ForwardingRule  = "ForwardingRule"
-	ServiceAccount  = "ServiceAccount"
-)
-
-// The kinds that attach one resource to another. Each is declared by a field
-// of its owner, and has a task of its own because it has its own dependencies.
-const (
-	// PoolHealthCheck has one field, healthCheck: a reference, or "" for none.
-	PoolHealthCheck = "PoolHealthCheck"
-	// TargetPoolMembers has one field, nodePools: a shared collection of node pool names.
-	TargetPoolMembers = "TargetPoolMembers"
-	// ProjectIAMMember has one field, roles: the shared collection of a member's unconditional roles.
-	ProjectIAMMember = "ProjectIAMMember"
+import (
+	"github.com/gkeup/gkeup/internal/textrule"
+	"github.com/gkeup/gkeup/pkg/tree"
 )
 
 // Type is the JSON shape of a field.
@@ -46,7 +22,7 @@ const (
 	Map
 )
 
-// Field describes one place in one kind. It is read-only once Of has returned it.
+// Field describes one place in one kind. It is read-only once its kind has handed it out.
 type Field struct {
 	Name string
 	Type Type
@@ -79,7 +55,14 @@ type Field struct {
 	// Injected reports whether GKE itself puts the entry with this key in a Shared collection. It may be nil.
 	Injected func(key string) bool
 
+	// Valid checks the text of a scalar, or the keys of a Map, in place of the rule of its Form. It may be nil.
+	Valid textrule.Rule
+	// MaxEntries is the service's limit on a collection, or 0.
+	MaxEntries int
+
 	Comparison
+	// Relations is set on the root of a resource only.
+	Relations *Relations
 }
 
 // At returns the field at a path below f, or nil. A step into a Map or a List takes any key.

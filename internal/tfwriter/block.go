@@ -8,36 +8,45 @@ import (
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
-// expression is HCL that is written as it is. It never holds a user's text.
-type expression string
+// Expression is HCL that is written as it is. It never holds a user's text.
+type Expression string
 
-// attribute is the value of an argument: an expression, or a value of a tree that may hold some.
-type attribute struct {
-	value any
+// Attribute is the value of an argument: an expression, or a value of a tree that may hold some.
+type Attribute struct {
+	Value any
 	// source is the path of the declared field that it stands for, or "" if it is only carried over or implied.
 	source string
-	// idle marks a value that is the same as none.
-	idle bool
+	// Idle marks a value that is the same as none.
+	Idle bool
 }
 
-// block is the body of a resource or of a block inside one.
-type block struct {
+// Block is the body of a resource or of a block inside one.
+type Block struct {
 	spec       *argument
-	attributes map[string]attribute
-	children   map[string][]*block
+	attributes map[string]Attribute
+	children   map[string][]*Block
 	// declared marks a block that the manifest has a part in.
 	declared bool
 }
 
-func newBlock(spec *argument) *block {
-	return &block{spec: spec, attributes: map[string]attribute{}, children: map[string][]*block{}}
+func newBlock(spec *argument) *Block {
+	return &Block{spec: spec, attributes: map[string]Attribute{}, children: map[string][]*Block{}}
 }
 
+// Blocks returns the blocks at a dotted path.
+func (b *Block) Blocks(path string) []*Block {
+	b, name := b.find(path)
+	return b.children[name]
+}
+
+// Has reports whether the block was given blocks at a dotted path, even an empty list of them.
+func (b *Block) Has(path string) bool { return b.Blocks(path) != nil }
+
 // enter returns the block at a path of blocks that occur once, and adds those that are missing.
-func (b *block) enter(path []string, declared bool) *block {
+func (b *Block) enter(path []string, declared bool) *Block {
 	for _, name := range path {
 		if b.children[name] == nil {
-			b.children[name] = []*block{newBlock(b.spec.children[name])}
+			b.children[name] = []*Block{newBlock(b.spec.children[name])}
 		}
 		b = b.children[name][0]
 		b.declared = b.declared || declared
@@ -46,7 +55,7 @@ func (b *block) enter(path []string, declared bool) *block {
 }
 
 // find returns the block that holds a dotted path, or an empty one, and the path's last name.
-func (b *block) find(path string) (*block, string) {
+func (b *Block) find(path string) (*Block, string) {
 	name, rest, nested := strings.Cut(path, ".")
 	switch {
 	case !nested:
@@ -57,32 +66,32 @@ func (b *block) find(path string) (*block, string) {
 	return b.children[name][0].find(rest)
 }
 
-// get returns the attribute at a dotted path. Its value is nil if there is none.
-func (b *block) get(path string) attribute {
+// Get returns the attribute at a dotted path. Its value is nil if there is none.
+func (b *Block) Get(path string) Attribute {
 	b, name := b.find(path)
 	return b.attributes[name]
 }
 
-// set gives a value to the attribute at a dotted path.
-func (b *block) set(path string, value any) {
+// Set gives a value to the attribute at a dotted path.
+func (b *Block) Set(path string, value any) {
 	steps := strings.Split(path, ".")
-	b.enter(steps[:len(steps)-1], false).attributes[steps[len(steps)-1]] = attribute{value: value}
+	b.enter(steps[:len(steps)-1], false).attributes[steps[len(steps)-1]] = Attribute{Value: value}
 }
 
-// remove deletes the attribute or the blocks at a dotted path, and returns the declared fields that are lost by it.
-func (b *block) remove(path string) []string {
+// Remove deletes the attribute or the blocks at a dotted path, and returns the declared fields that are lost by it.
+func (b *Block) Remove(path string) []string {
 	b, name := b.find(path)
-	removed := block{attributes: map[string]attribute{name: b.attributes[name]}, children: map[string][]*block{name: b.children[name]}}
+	removed := Block{attributes: map[string]Attribute{name: b.attributes[name]}, children: map[string][]*Block{name: b.children[name]}}
 	delete(b.attributes, name)
 	delete(b.children, name)
 	return removed.sources()
 }
 
 // sources returns the declared fields that have an effect in the block.
-func (b *block) sources() []string {
+func (b *Block) sources() []string {
 	var sources []string
 	for _, a := range b.attributes {
-		if a.source != "" && !a.idle {
+		if a.source != "" && !a.Idle {
 			sources = append(sources, a.source)
 		}
 	}
@@ -97,33 +106,33 @@ func (b *block) sources() []string {
 // settle brings the converted body of a resource, or a block in it, to what the
 // provider needs: no carried value that Terraform would leave alone anyway, and
 // every value that it demands or would assume wrongly. It reports whether the block is to be written.
-func (r *resource) settle(b *block) bool {
-	if flag := b.spec.switchedBy; flag != "" {
+func (r *ResourceBlock) settle(b *Block) bool {
+	if flag := b.spec.SwitchedBy; flag != "" {
 		on := b.attributes[flag]
 		delete(b.attributes, flag)
-		if on.value != true {
-			r.refuse("unless "+flag+" is true", b.sources()...)
-			if b.spec.kept && r.changes(on.source) {
-				r.refuse("that turns it off", on.source)
+		if on.Value != true {
+			r.Refuse("unless "+flag+" is true", b.sources()...)
+			if b.spec.Kept && r.WouldChange(on.source) {
+				r.Refuse("that turns it off", on.source)
 			}
 			return false
 		}
 	}
-	if b.spec.kept && !b.declared {
+	if b.spec.Kept && !b.declared {
 		return false
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.spec.children)) {
 		spec := b.spec.children[name]
 		if spec.shape == "block" {
-			b.children[name] = slices.DeleteFunc(b.children[name], func(child *block) bool { return !r.settle(child) })
+			b.children[name] = slices.DeleteFunc(b.children[name], func(child *Block) bool { return !r.settle(child) })
 		} else {
 			r.settleAttribute(b, name, spec)
 		}
 		if len(b.children[name]) == 0 {
 			delete(b.children, name)
 			if _, set := b.attributes[name]; spec.required && !set {
-				r.refuse("without the provider's "+name, b.sources()...)
-				if b == r.body {
+				r.Refuse("without the provider's "+name, b.sources()...)
+				if b == r.Body {
 					r.lacks = name
 				}
 				return false
@@ -133,23 +142,23 @@ func (r *resource) settle(b *block) bool {
 	return true
 }
 
-func (r *resource) settleAttribute(b *block, name string, spec *argument) {
+func (r *ResourceBlock) settleAttribute(b *Block, name string, spec *argument) {
 	a, set := b.attributes[name]
-	if !set && spec.imposed {
+	if !set && spec.Imposed {
 		r.leaveAlone(spec)
 	}
 	switch {
-	case !set && spec.fallback != nil:
-		b.set(name, spec.fallback)
+	case !set && spec.Fallback != nil:
+		b.Set(name, spec.Fallback)
 	case !set && spec.required && spec.shape != "string":
-		b.set(name, map[string]any{"bool": false, "number": 0.0, "list": []any{}}[spec.shape])
-	case !set && r.exists && spec.preset == true && !spec.computed:
+		b.Set(name, map[string]any{"bool": false, "number": 0.0, "list": []any{}}[spec.shape])
+	case !set && r.Exists && spec.Preset == true && !spec.computed:
 		// The server omits false.
-		b.set(name, false)
-	case !set || a.source != "" || spec.required || spec.fallback != nil:
-	case spec.computed && (b == r.body || b.spec.kept && !b.spec.repeated),
-		spec.preset == nil && a.idle,
-		tree.Equal(a.value, spec.preset):
+		b.Set(name, false)
+	case !set || a.source != "" || spec.required || spec.Fallback != nil:
+	case spec.computed && (b == r.Body || b.spec.Kept && !b.spec.repeated),
+		spec.Preset == nil && a.Idle,
+		tree.Equal(a.Value, spec.Preset):
 		delete(b.attributes, name)
 	}
 }

@@ -22,12 +22,12 @@ type position struct {
 	declared any
 
 	// into is the resource or the entry of a repeated block, and at leads on from there.
-	into *block
+	into *Block
 	at   []string
 }
 
 // convert puts a value of the settings in its place.
-func (r *resource) convert(p position, value any) {
+func (r *ResourceBlock) convert(p position, value any) {
 	if value == nil || p.field.OutputOnly || p.field.Secret {
 		return
 	}
@@ -43,46 +43,46 @@ func (r *resource) convert(p position, value any) {
 }
 
 // source returns the position's path if the manifest has a say there, or else "".
-func (r *resource) source(p position) string {
-	if path := p.path.String(); p.declared != nil || r.changes(path) {
+func (r *ResourceBlock) source(p position) string {
+	if path := p.path.String(); p.declared != nil || r.WouldChange(path) {
 		return path
 	}
 	return ""
 }
 
-func (r *resource) convertObject(p position, value any) {
+func (r *ResourceBlock) convertObject(p position, value any) {
 	object, _ := value.(tree.Tree)
 	declared, _ := p.declared.(tree.Tree)
 	// The provider reads an empty object as a block, and would remove one that is not written.
-	if spec := p.into.spec.at(p.at); r.exists && len(object) == 0 && spec != nil && spec.shape == "block" {
+	if spec := p.into.spec.at(p.at); r.Exists && len(object) == 0 && spec != nil && spec.shape == "block" {
 		p.into.enter(p.at, false)
 	}
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		if field := p.field.Fields[key]; field != nil {
 			name := p.name + "." + key
-			r.convert(position{field, name, p.path.Field(key), declared[key], p.into, place(name, p.at)}, object[key])
+			r.convert(position{field, name, p.path.Field(key), declared[key], p.into, r.form.place(name, p.at)}, object[key])
 		}
 	}
 }
 
 // convertEntries makes a block of each object in a list or a map.
-func (r *resource) convertEntries(p position, value any) {
+func (r *ResourceBlock) convertEntries(p position, value any) {
 	keys, entries := entriesOf(p.field, value)
 	declaredKeys, declared := entriesOf(p.field, p.declared)
 	spec, source := p.into.spec.at(p.at), r.source(p)
 	if spec == nil || spec.shape != "block" {
-		r.refuse("", source)
+		r.Refuse("", source)
 		return
 	}
 	if len(entries) > 1 && !spec.repeated {
-		r.refuse("with more than one entry", source)
+		r.Refuse("with more than one entry", source)
 		return
 	}
 	parent, name := p.into.enter(p.at[:len(p.at)-1], source != ""), p.at[len(p.at)-1]
 	if parent.children[name] != nil {
-		return // Its twin came first.
+		return // Its other spelling came first.
 	}
-	parent.children[name] = []*block{}
+	parent.children[name] = []*Block{}
 	for i, key := range keys {
 		entry := position{field: p.field.Elem, name: p.name, path: p.path, into: newBlock(spec)}
 		if p.field.Shared {
@@ -90,12 +90,12 @@ func (r *resource) convertEntries(p position, value any) {
 		}
 		if j := slices.Index(declaredKeys, key); j >= 0 {
 			entry.declared = declared[j]
-		} else if hidden(p, key) {
+		} else if r.hidden(p, key) {
 			continue
 		}
 		entry.into.declared = source != ""
-		if attribute, ok := bySuffix(entryKeys, p.name); ok {
-			entry.into.set(attribute, key)
+		if attribute, ok := bySuffix(r.form.EntryKeys, p.name); ok {
+			entry.into.Set(attribute, key)
 		}
 		r.convert(entry, entries[i])
 		parent.children[name] = append(parent.children[name], entry.into)
@@ -124,25 +124,25 @@ func entriesOf(field *schema.Field, collection any) (keys []string, entries []an
 }
 
 // hidden reports whether a live entry is one of GKE's own that the provider
-// overlooks. It does not overlook GKE's metadata, ranges and instances.
-func hidden(p position, key string) bool {
-	overlooked := slices.Contains([]string{"labels", "resourceLabels", "taints"}, p.field.Name)
+// overlooks.
+func (r *ResourceBlock) hidden(p position, key string) bool {
+	overlooked := slices.Contains(r.form.Overlooked, p.field.Name)
 	return overlooked && p.field.Injected != nil && p.field.Injected(key)
 }
 
 var unspecified = regexp.MustCompile(`_UNSPECIFIED$|^UNSPECIFIED_`)
 
-func (r *resource) convertLeaf(p position, value any) {
+func (r *ResourceBlock) convertLeaf(p position, value any) {
 	spec := p.into.spec.at(p.at)
-	a := attribute{source: r.source(p)}
+	a := Attribute{source: r.source(p)}
 	if spec == nil || spec.shape == "block" {
-		r.refuse("", a.source)
+		r.Refuse("", a.source)
 		return
 	}
 	accepted := func(value any) bool {
 		text, _ := value.(string)
-		if slices.Contains(spec.rejects, text) {
-			r.refuse("with the value "+text, a.source)
+		if slices.Contains(spec.Rejects, text) {
+			r.Refuse("with the value "+text, a.source)
 			r.leaveAlone(spec)
 			return false
 		}
@@ -153,8 +153,8 @@ func (r *resource) convertLeaf(p position, value any) {
 	case tree.Tree:
 		declared, _ := p.declared.(tree.Tree)
 		object := maps.Clone(value)
-		maps.DeleteFunc(object, func(key string, entry any) bool { return entry == nil || declared[key] == nil && hidden(p, key) })
-		a.value, a.idle = object, len(object) == 0
+		maps.DeleteFunc(object, func(key string, entry any) bool { return entry == nil || declared[key] == nil && r.hidden(p, key) })
+		a.Value, a.Idle = object, len(object) == 0
 	case []any:
 		list := []any{}
 		for _, element := range value {
@@ -162,26 +162,26 @@ func (r *resource) convertLeaf(p position, value any) {
 				list = append(list, r.scalar(p, spec, element))
 			}
 		}
-		a.value, a.idle = list, len(list) == 0
+		a.Value, a.Idle = list, len(list) == 0
 	default:
-		if a.value = r.scalar(p, spec, value); a.value == nil || !accepted(value) {
+		if a.Value = r.scalar(p, spec, value); a.Value == nil || !accepted(value) {
 			return
 		}
 		_, isText := value.(string)
-		a.idle = a.value == false || a.value == 0.0 || a.value == "" || isText && value == p.field.Omitted
+		a.Idle = a.Value == false || a.Value == 0.0 || a.Value == "" || isText && value == p.field.Omitted
 	}
 	parent, name := p.into.enter(p.at[:len(p.at)-1], a.source != ""), p.at[len(p.at)-1]
 	// Of two spellings of one setting, the declared one counts, or else the first.
-	if twin, taken := parent.attributes[name]; !taken || twin.source == "" && a.source != "" {
+	if earlier, taken := parent.attributes[name]; !taken || earlier.source == "" && a.source != "" {
 		parent.attributes[name] = a
 	}
 }
 
 // scalar returns the provider's spelling of a single value.
-func (r *resource) scalar(p position, spec *argument, value any) any {
+func (r *ResourceBlock) scalar(p position, spec *argument, value any) any {
 	switch value := value.(type) {
 	case bool:
-		if spelling, ok := bySuffix(flags, p.name); ok {
+		if spelling, ok := bySuffix(r.form.Flags, p.name); ok {
 			return spelling[value]
 		}
 	case string:

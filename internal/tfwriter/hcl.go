@@ -11,7 +11,6 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
@@ -19,7 +18,7 @@ import (
 var leading = []string{"for_each", "name", "account_id", "exclusion_name", "project", "location", "region", "cluster", "router"}
 
 // text returns the module's file. It leaves out the parts that a neighbour provides.
-func (l *layout) text(around folder) []byte {
+func (l *Layout) text(around folder) []byte {
 	var w bytes.Buffer
 	w.WriteString(header)
 	if version, _ := provider(); !around.hasRequirements {
@@ -40,39 +39,37 @@ version = "~> %s"
 		w.WriteString("\nprovider \"google\" {\nadd_terraform_attribution_label = false\n}\n")
 	}
 	for _, id := range slices.Sorted(maps.Keys(l.lookups)) {
-		fmt.Fprintf(&w, "\ndata %q %q {\n", l.lookups[id].typ, l.lookups[id].label)
-		l.lookups[id].body.write(&w)
+		fmt.Fprintf(&w, "\ndata %q %q {\n", l.lookups[id].Type, l.lookups[id].Label)
+		l.lookups[id].Body.write(&w)
 		w.WriteString("}\n")
 	}
 	for _, r := range l.resources {
 		l.writeResource(&w, r)
 	}
 	for _, r := range l.resources {
-		if r.Kind == schema.Cluster {
-			for _, name := range []string{"name", "endpoint"} {
-				fmt.Fprintf(&w, "\noutput \"%s_%s\" {\nvalue = %s.%[2]s\n}\n", r.label, name, r.address())
-			}
+		for _, name := range r.form.Outputs {
+			fmt.Fprintf(&w, "\noutput \"%s_%s\" {\nvalue = %s.%[2]s\n}\n", r.Label, name, r.Address())
 		}
 	}
 	return hclwrite.Format(w.Bytes())
 }
 
-func (l *layout) writeResource(w *bytes.Buffer, r *resource) {
-	fmt.Fprintf(w, "\n# %s\nresource %q %q {\n", printable(r.key), r.typ, r.label)
+func (l *Layout) writeResource(w *bytes.Buffer, r *ResourceBlock) {
+	fmt.Fprintf(w, "\n# %s\nresource %q %q {\n", printable(r.key), r.Type, r.Label)
 	for _, field := range slices.Sorted(maps.Keys(r.refused)) {
 		fmt.Fprintf(w, "# Left out: %s %s.\n", field, r.refused[field])
 	}
-	r.body.write(w)
-	w.WriteString(r.epilogue)
+	r.Body.write(w)
+	w.WriteString(r.Epilogue)
 	if addresses := l.dependencies(r); addresses != nil {
 		fmt.Fprintf(w, "\ndepends_on = [\n%s,\n]\n", strings.Join(addresses, ",\n"))
 	}
-	if len(r.ignored) > 0 {
+	if len(r.Ignored) > 0 {
 		w.WriteString("\nlifecycle {\nignore_changes = [\n")
 		reason := ""
-		for _, name := range slices.Sorted(maps.Keys(r.ignored)) {
-			if r.ignored[name] != reason {
-				reason = r.ignored[name]
+		for _, name := range slices.Sorted(maps.Keys(r.Ignored)) {
+			if r.Ignored[name] != reason {
+				reason = r.Ignored[name]
 				fmt.Fprintf(w, "# Because %s:\n", reason)
 			}
 			w.WriteString(name + ",\n")
@@ -80,13 +77,13 @@ func (l *layout) writeResource(w *bytes.Buffer, r *resource) {
 		w.WriteString("]\n}\n")
 	}
 	w.WriteString("}\n")
-	if r.exists {
-		fmt.Fprintf(w, "\nimport {\nto = %s\nid = %s\n}\n", r.address(), quote(r.key))
+	if r.Exists {
+		fmt.Fprintf(w, "\nimport {\nto = %s\nid = %s\n}\n", r.Address(), Quote(r.key))
 	}
 }
 
 // write writes the identifying attributes, the other attributes and then each block, with empty lines between.
-func (b *block) write(w *bytes.Buffer) {
+func (b *Block) write(w *bytes.Buffer) {
 	start := w.Len()
 	gap := func() {
 		if w.Len() > start {
@@ -96,7 +93,7 @@ func (b *block) write(w *bytes.Buffer) {
 	others := slices.Sorted(maps.Keys(b.attributes))
 	for _, name := range leading {
 		if i := slices.Index(others, name); i >= 0 {
-			fmt.Fprintf(w, "%s = %s\n", name, literal(b.attributes[name].value))
+			fmt.Fprintf(w, "%s = %s\n", name, literal(b.attributes[name].Value))
 			others = slices.Delete(others, i, i+1)
 		}
 	}
@@ -104,7 +101,7 @@ func (b *block) write(w *bytes.Buffer) {
 		gap()
 	}
 	for _, name := range others {
-		fmt.Fprintf(w, "%s = %s\n", name, literal(b.attributes[name].value))
+		fmt.Fprintf(w, "%s = %s\n", name, literal(b.attributes[name].Value))
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.children)) {
 		for _, child := range b.children[name] {
@@ -124,7 +121,7 @@ func literal(value any) string {
 	var items []string
 	switch value := value.(type) {
 	case string:
-		return quote(value)
+		return Quote(value)
 	case float64:
 		return strconv.FormatFloat(value, 'f', -1, 64)
 	case []any:
@@ -138,7 +135,7 @@ func literal(value any) string {
 	case tree.Tree:
 		// Keys are always quoted: a bare first key of "for" would start a loop.
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			items = append(items, quote(key)+" = "+literal(value[key]))
+			items = append(items, Quote(key)+" = "+literal(value[key]))
 		}
 		if items == nil {
 			return "{}"
@@ -148,8 +145,8 @@ func literal(value any) string {
 	return fmt.Sprint(value)
 }
 
-// quote returns a string literal in which nothing is evaluated.
-func quote(text string) string {
+// Quote returns a string literal in which nothing is evaluated.
+func Quote(text string) string {
 	return string(hclwrite.TokensForValue(cty.StringVal(text)).Bytes())
 }
 

@@ -10,63 +10,62 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/gkeup/gkeup/internal/schema"
 )
 
-// order is the order of the kinds in the file: what is referred to comes first.
-var order = []string{
-	schema.ServiceAccount, schema.ProjectIAMMember,
-	schema.Network, schema.Subnetwork, schema.Address, schema.Router, schema.Firewall,
-	schema.Cluster, schema.NodePool,
-	schema.HTTPHealthCheck, schema.TargetPool, schema.PoolHealthCheck, schema.TargetPoolMembers, schema.ForwardingRule,
-}
-
-// layout is a module on its way to text.
-type layout struct {
+// Layout is a module on its way to text.
+type Layout struct {
+	forms map[string]*Form
+	// types holds the arguments of each resource type in use, with the quirks of its form.
+	types     map[string]*argument
 	sources   map[string]Resource
-	resources []*resource
-	byKey     map[string]*resource
+	resources []*ResourceBlock
+	byKey     map[string]*ResourceBlock
 	// byID holds all the blocks that each source made.
-	byID map[string][]*resource
-	// lookups holds the data sources, by the ID of their cluster.
-	lookups  map[string]*resource
+	byID   map[string][]*ResourceBlock
+	byKind map[string][]*ResourceBlock
+	// byName holds the first block of each kind and last segment of an ID.
+	byName map[[2]string]*ResourceBlock
+	// lookups holds the data sources, by ID.
+	lookups  map[string]*ResourceBlock
 	warnings []string
 }
 
 // newLayout builds every block. Earlier maps the keys of the blocks in the file that is being replaced to their addresses.
-func newLayout(sources map[string]Resource, earlier map[string]string, o Options) (*layout, error) {
-	l := &layout{sources: sources, byKey: map[string]*resource{}, byID: map[string][]*resource{}, lookups: map[string]*resource{}}
+func newLayout(forms map[string]*Form, sources map[string]Resource, earlier map[string]string, o Options) (*Layout, error) {
+	l := &Layout{
+		forms: forms, types: map[string]*argument{}, sources: sources, byKind: map[string][]*ResourceBlock{}, byName: map[[2]string]*ResourceBlock{},
+		byKey: map[string]*ResourceBlock{}, byID: map[string][]*ResourceBlock{}, lookups: map[string]*ResourceBlock{},
+	}
 	sorted := slices.SortedFunc(maps.Values(sources), func(a, b Resource) int {
-		return cmp.Or(slices.Index(order, a.Kind)-slices.Index(order, b.Kind), strings.Compare(a.ID, b.ID))
+		return cmp.Or(forms[a.Kind].Order-forms[b.Kind].Order, strings.Compare(a.ID, b.ID))
 	})
 	for _, source := range sorted {
 		if !source.Managed {
 			continue
 		}
-		if pool, ok := strings.CutSuffix(source.ID, "/healthCheck"); ok && source.Kind == schema.PoolHealthCheck && !sources[pool].Managed {
-			return nil, fmt.Errorf("%s %s: Terraform attaches a health check only to a target pool that it manages; give both the same lifecycle", source.Kind, source.ID)
+		blocks, err := l.plan(source)
+		if err != nil {
+			return nil, err
 		}
-		for _, r := range l.plan(source) {
-			l.resources, l.byID[r.ID], l.byKey[r.key] = append(l.resources, r), append(l.byID[r.ID], r), r
+		for _, r := range blocks {
+			l.add(r)
 		}
 		l.warnOfChanges(source)
 	}
 	l.assignLabels(earlier)
 
 	var problems []error
-	_, types := provider()
 	for _, r := range l.resources {
-		r.body = newBlock(types.children[r.typ])
-		r.fill()
+		r.Body = newBlock(l.arguments(r))
+		r.Fill()
 		if r.lacks != "" {
-			problems = append(problems, fmt.Errorf("%s %s: %s needs %s; declare that field", r.Kind, r.key, r.typ, r.lacks))
+			problems = append(problems, fmt.Errorf("%s %s: %s needs %s; declare that field", r.Kind, r.key, r.Type, r.lacks))
 			continue
 		}
 		for _, field := range slices.Sorted(maps.Keys(r.refused)) {
 			problem := fmt.Sprintf("%s %s: %s %s", r.Kind, r.ID, field, r.refused[field])
 			if o.SkipUnsupported {
-				l.warn("%s, and is left out", problem)
+				l.Warn("%s, and is left out", problem)
 			} else {
 				problems = append(problems, errors.New(problem+"; remove it, or leave it out with --skip-unsupported"))
 			}
@@ -75,19 +74,50 @@ func newLayout(sources map[string]Resource, earlier map[string]string, o Options
 	return l, errors.Join(problems...)
 }
 
-func (l *layout) warn(format string, args ...any) {
+func (l *Layout) add(r *ResourceBlock) {
+	l.resources = append(l.resources, r)
+	l.byID[r.ID] = append(l.byID[r.ID], r)
+	l.byKind[r.Kind] = append(l.byKind[r.Kind], r)
+	l.byKey[r.key] = r
+	if name := [2]string{r.Kind, path.Base(r.ID)}; l.byName[name] == nil {
+		l.byName[name] = r
+	}
+}
+
+// arguments returns what the provider accepts in a block, or nil for a type of Terraform's own.
+func (l *Layout) arguments(r *ResourceBlock) *argument {
+	if _, types := provider(); l.types[r.Type] == nil && types.children[r.Type] != nil {
+		l.types[r.Type] = types.children[r.Type].with(r.form.Quirks)
+	}
+	return l.types[r.Type]
+}
+
+// Source returns what was added to the module under an ID, or the zero Resource.
+func (l *Layout) Source(id string) Resource { return l.sources[id] }
+
+// Keyed returns the block with a key, or nil.
+func (l *Layout) Keyed(key string) *ResourceBlock { return l.byKey[key] }
+
+// OfKind returns the blocks that a kind has made so far, in the file's order.
+func (l *Layout) OfKind(kind string) []*ResourceBlock { return l.byKind[kind] }
+
+// Named returns the first block of a kind whose ID ends in a name, or nil.
+func (l *Layout) Named(kind, name string) *ResourceBlock { return l.byName[[2]string{kind, name}] }
+
+// Warn adds a warning to the module's.
+func (l *Layout) Warn(format string, args ...any) {
 	l.warnings = append(l.warnings, fmt.Sprintf(format, args...))
 }
 
 // warnOfChanges tells where Terraform would not make a planned change as gkeup does.
-func (l *layout) warnOfChanges(source Resource) {
+func (l *Layout) warnOfChanges(source Resource) {
 	for _, c := range source.Changes {
 		collection, _, _ := strings.Cut(c.Path, "[")
 		switch {
 		case c.ForcesReplace:
-			l.warn("%s %s: %s cannot be updated, so Terraform will replace the resource", source.Kind, source.ID, c.Path)
-		case c.After == nil && strings.HasSuffix(c.Path, "]") && slices.Contains([]string{"nats", "roles", "nodePools"}, collection):
-			l.warn("%s %s: Terraform will not remove %s unless its state holds it; apply that change with gkeup first", source.Kind, source.ID, c.Path)
+			l.Warn("%s %s: %s cannot be updated, so Terraform will replace the resource", source.Kind, source.ID, c.Path)
+		case c.After == nil && strings.HasSuffix(c.Path, "]") && slices.Contains(l.forms[source.Kind].SeparateEntries, collection):
+			l.Warn("%s %s: Terraform will not remove %s unless its state holds it; apply that change with gkeup first", source.Kind, source.ID, c.Path)
 		}
 	}
 }
@@ -111,47 +141,34 @@ func marked(label, key string) string {
 
 // assignLabels gives each block an address of its own. Terraform destroys what
 // loses its address, so a block keeps the one it had even when a namesake arrives.
-func (l *layout) assignLabels(earlier map[string]string) {
+func (l *Layout) assignLabels(earlier map[string]string) {
 	wanted := map[string]int{}
-	var fresh []*resource
+	var fresh []*ResourceBlock
 	for _, r := range l.resources {
-		if label, ok := strings.CutPrefix(earlier[printable(r.key)], r.typ+"."); ok {
-			r.label = label
+		if label, ok := strings.CutPrefix(earlier[printable(r.key)], r.Type+"."); ok {
+			r.Label = label
 			delete(earlier, printable(r.key))
 		} else {
-			r.label, fresh = labelFor(r.label), append(fresh, r)
+			r.Label, fresh = labelFor(r.Label), append(fresh, r)
 		}
-		wanted[r.address()]++
+		wanted[r.Address()]++
 	}
 	for _, r := range fresh {
-		if wanted[r.address()] > 1 {
-			r.label = marked(r.label, r.key)
+		if wanted[r.Address()] > 1 {
+			r.Label = marked(r.Label, r.key)
 		}
 	}
 	for _, address := range slices.Sorted(maps.Values(earlier)) {
-		l.warn("%s has left the module, so Terraform will destroy it; to keep it, run: terraform state rm %[1]s", address)
+		l.Warn("%s has left the module, so Terraform will destroy it; to keep it, run: terraform state rm %[1]s", address)
 	}
 }
 
-// account returns the block of the service account with an email, or nil.
-func (l *layout) account(email string) *resource {
-	for _, r := range l.resources {
-		if r.Kind != schema.ServiceAccount {
-			break // Accounts come first.
-		}
-		if path.Base(r.ID) == email {
-			return r
-		}
-	}
-	return nil
-}
-
-// lookUp returns the data source of a cluster that the module does not manage.
-func (l *layout) lookUp(id string) *resource {
+// lookUp returns the data source of a resource that the module does not manage.
+func (l *Layout) lookUp(kind, id string) *ResourceBlock {
 	if l.lookups[id] == nil {
-		_, types := provider()
-		r := l.newResource(Resource{ID: id}, id, resourceTypes[schema.Cluster], marked(labelFor(path.Base(id)), id))
-		r.body = newBlock(types.children[r.typ])
+		r := l.MainBlock(Resource{Kind: kind, ID: id})
+		r.Label = marked(labelFor(r.Label), id)
+		r.Body = newBlock(l.arguments(r))
 		r.identify(path.Base(id))
 		l.lookups[id] = r
 	}
@@ -159,10 +176,10 @@ func (l *layout) lookUp(id string) *resource {
 }
 
 // dependencies returns the addresses that must come before a block and that its references do not imply.
-func (l *layout) dependencies(r *resource) []string {
-	implied := map[*resource]bool{r: true}
-	var follow func(*resource)
-	follow = func(from *resource) {
+func (l *Layout) dependencies(r *ResourceBlock) []string {
+	implied := map[*ResourceBlock]bool{r: true}
+	var follow func(*ResourceBlock)
+	follow = func(from *ResourceBlock) {
 		for _, other := range from.referred {
 			if !implied[other] {
 				implied[other] = true
@@ -171,7 +188,7 @@ func (l *layout) dependencies(r *resource) []string {
 		}
 	}
 	follow(r)
-	var before []*resource
+	var before []*ResourceBlock
 	for _, id := range r.After {
 		before = append(before, l.byID[id]...)
 	}
@@ -181,7 +198,7 @@ func (l *layout) dependencies(r *resource) []string {
 	var addresses []string
 	for _, other := range before {
 		if !implied[other] {
-			addresses = append(addresses, other.address())
+			addresses = append(addresses, other.Address())
 		}
 	}
 	slices.Sort(addresses)

@@ -1,8 +1,8 @@
 // Package tfwriter writes resources as one Terraform root module for the
 // Google provider.
 //
-// A field goes to the argument of the same name in snake_case unless a row of
-// names.go says otherwise, and has no Terraform form if provider.txt, which is
+// A field goes to the argument of the same name in snake_case unless its kind's
+// Form says otherwise, and has no Terraform form if provider.txt, which is
 // generated from the provider's schema, lacks that argument.
 package tfwriter
 
@@ -45,21 +45,22 @@ type Options struct {
 
 // Module collects resources. What it writes does not depend on their order.
 type Module struct {
+	forms   map[string]*Form
 	options Options
 
 	mu        sync.Mutex
 	resources map[string]Resource
 }
 
-// NewModule returns an empty module.
-func NewModule(o Options) *Module {
-	return &Module{options: o, resources: map[string]Resource{}}
+// NewModule returns an empty module for the kinds that have these forms.
+func NewModule(forms map[string]*Form, o Options) *Module {
+	return &Module{forms: forms, options: o, resources: map[string]Resource{}}
 }
 
 // Add puts a resource in the module, and is safe for concurrent use. A resource
 // may be added again if it is alike, or managed only once.
 func (m *Module) Add(r Resource) error {
-	if !slices.Contains(order, r.Kind) {
+	if m.forms[r.Kind] == nil {
 		return fmt.Errorf("%s %s: this kind has no Terraform form", r.Kind, r.ID)
 	}
 	if !m.options.Import {
@@ -92,7 +93,7 @@ func (m *Module) Write(ctx context.Context, dir string) (files, warnings []strin
 	if err != nil {
 		return nil, nil, err
 	}
-	l, err := newLayout(m.resources, around.addresses, m.options)
+	l, err := newLayout(m.forms, m.resources, around.addresses, m.options)
 	if err != nil {
 		return nil, nil, err
 	}

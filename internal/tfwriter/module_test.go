@@ -1,4 +1,4 @@
-package tfwriter
+package tfwriter_test
 
 import (
 	"context"
@@ -10,12 +10,9 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"golang.org/x/text/unicode/norm"
-	"pgregory.net/rapid"
 
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
+	"github.com/gkeup/gkeup/internal/tfwriter"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
@@ -31,20 +28,20 @@ const (
 	memberID  = "projects/p/members/serviceAccount:" + email
 )
 
-func managed(kind, id string, settings tree.Tree, after ...string) Resource {
-	return Resource{Kind: kind, ID: id, Settings: settings, Managed: true, After: after}
+func managed(kind, id string, settings tree.Tree, after ...string) tfwriter.Resource {
+	return tfwriter.Resource{Kind: kind, ID: id, Settings: settings, Managed: true, After: after}
 }
 
-func write(t *testing.T, dir string, o Options, resources ...Resource) (text string, warnings []string, err error) {
+func write(t *testing.T, dir string, o tfwriter.Options, resources ...tfwriter.Resource) (text string, warnings []string, err error) {
 	t.Helper()
-	m := NewModule(o)
+	m := tfwriter.NewModule(kinds.TerraformForms(), o)
 	for _, r := range resources {
 		if err := m.Add(r); err != nil {
 			return "", nil, err
 		}
 	}
 	_, warnings, err = m.Write(t.Context(), dir)
-	data, _ := os.ReadFile(filepath.Join(dir, fileName))
+	data, _ := os.ReadFile(filepath.Join(dir, tfwriter.FileName))
 	return string(data), warnings, err
 }
 
@@ -68,33 +65,33 @@ func holds(t *testing.T, got any, pieces ...string) {
 }
 
 func TestGolden(t *testing.T) {
-	resources := []Resource{
-		managed(schema.ServiceAccount, "projects/p/serviceAccounts/"+email, nil),
-		managed(schema.ProjectIAMMember, memberID, tree.Tree{"roles": []any{"roles/logging.logWriter"}}),
-		managed(schema.Network, networkID, nil),
-		managed(schema.Router, routerID, tree.Tree{"network": networkID, "nats": []any{
+	resources := []tfwriter.Resource{
+		managed(kinds.ServiceAccount, "projects/p/serviceAccounts/"+email, nil),
+		managed(kinds.ProjectIAMMember, memberID, tree.Tree{"roles": []any{"roles/logging.logWriter"}}),
+		managed(kinds.Network, networkID, nil),
+		managed(kinds.Router, routerID, tree.Tree{"network": networkID, "nats": []any{
 			tree.Tree{"name": "egress", "sourceSubnetworkIpRangesToNat": "ALL_SUBNETWORKS_ALL_IP_RANGES"},
 		}}, networkID),
-		managed(schema.Cluster, clusterID, tree.Tree{
+		managed(kinds.Cluster, clusterID, tree.Tree{
 			"network": networkID, "subnetwork": "projects/host/regions/us-central1/subnetworks/shared", "kubernetesVersion": "1.34",
 		}, networkID, routerID, memberID),
-		{Kind: schema.Cluster, ID: clusterID},
-		managed(schema.NodePool, poolID, tree.Tree{
+		{Kind: kinds.Cluster, ID: clusterID},
+		managed(kinds.NodePool, poolID, tree.Tree{
 			"version":     "1.34",
 			"autoscaling": tree.Tree{"enabled": true, "minNodeCount": 2.0, "maxNodeCount": 5.0},
 			"config":      tree.Tree{"serviceAccount": email, "labels": tree.Tree{"for": "web", "gone": nil}},
 		}, clusterID, memberID),
-		managed(schema.NodePool, "projects/p/locations/us-central1/clusters/theirs/nodePools/ours", tree.Tree{
+		managed(kinds.NodePool, "projects/p/locations/us-central1/clusters/theirs/nodePools/ours", tree.Tree{
 			"nodeCount": 3.0, "networkConfig": tree.Tree{"podRange": "pods"},
 		}),
-		managed(schema.HTTPHealthCheck, checkID, tree.Tree{"port": 30080.0}),
-		managed(schema.TargetPool, targetID, nil),
-		managed(schema.PoolHealthCheck, targetID+"/healthCheck", tree.Tree{"healthCheck": checkID}, targetID, checkID),
-		managed(schema.TargetPoolMembers, targetID+"/clusters/us-central1/prod", tree.Tree{"nodePools": []any{"general", "other"}}, targetID, poolID),
+		managed(kinds.HTTPHealthCheck, checkID, tree.Tree{"port": 30080.0}),
+		managed(kinds.TargetPool, targetID, nil),
+		managed(kinds.PoolHealthCheck, targetID+"/healthCheck", tree.Tree{"healthCheck": checkID}, targetID, checkID),
+		managed(kinds.TargetPoolMembers, targetID+"/clusters/us-central1/prod", tree.Tree{"nodePools": []any{"general", "other"}}, targetID, poolID),
 	}
 	const golden = "testdata/module.tf"
 	for range 2 {
-		text, _, err := write(t, t.TempDir(), Options{}, resources...)
+		text, _, err := write(t, t.TempDir(), tfwriter.Options{}, resources...)
 		if err == nil && os.Getenv("GKEUP_UPDATE") == "1" {
 			err = os.WriteFile(golden, []byte(text), 0o644)
 		}
@@ -110,7 +107,7 @@ func TestGolden(t *testing.T) {
 }
 
 func TestUnsupported(t *testing.T) {
-	pool := managed(schema.NodePool, poolID, tree.Tree{
+	pool := managed(kinds.NodePool, poolID, tree.Tree{
 		"config":          tree.Tree{"consolidationDelay": "60s", "spot": true},
 		"autoscaling":     tree.Tree{"maxNodeCount": 3.0},
 		"upgradeSettings": tree.Tree{"strategy": "SHORT_LIVED"},
@@ -121,34 +118,34 @@ func TestUnsupported(t *testing.T) {
 		"upgradeSettings.strategy has no Terraform form with the value SHORT_LIVED",
 	}
 	dir := filepath.Join(t.TempDir(), "out")
-	_, _, err := write(t, dir, Options{}, pool)
+	_, _, err := write(t, dir, tfwriter.Options{}, pool)
 	holds(t, err, append(problems, poolID, "--skip-unsupported")...)
 	if _, err := os.Stat(dir); err == nil {
 		t.Error("a refused module left a folder")
 	}
-	text, warnings, _ := write(t, dir, Options{SkipUnsupported: true}, pool)
+	text, warnings, _ := write(t, dir, tfwriter.Options{SkipUnsupported: true}, pool)
 	holds(t, warnings, problems...)
 	holds(t, text, append(problems, "spot = true", "!60s", "!autoscaling {")...)
 
-	_, _, err = write(t, dir, Options{SkipUnsupported: true}, managed(schema.Firewall, "projects/p/global/firewalls/f", nil))
+	_, _, err = write(t, dir, tfwriter.Options{SkipUnsupported: true}, managed(kinds.Firewall, "projects/p/global/firewalls/f", nil))
 	holds(t, err, "google_compute_firewall needs network")
-	_, _, err = write(t, dir, Options{}, managed(schema.Network, networkID, nil), managed(schema.Network, networkID, tree.Tree{"mtu": 1500.0}))
+	_, _, err = write(t, dir, tfwriter.Options{}, managed(kinds.Network, networkID, nil), managed(kinds.Network, networkID, tree.Tree{"mtu": 1500.0}))
 	holds(t, err, "declared twice")
 }
 
 func TestImport(t *testing.T) {
-	pool := managed(schema.NodePool, poolID, tree.Tree{"initialNodeCount": 1.0, "config": tree.Tree{"labels": tree.Tree{"ours": "new"}}})
+	pool := managed(kinds.NodePool, poolID, tree.Tree{"initialNodeCount": 1.0, "config": tree.Tree{"labels": tree.Tree{"ours": "new"}}})
 	pool.Live = tree.Tree{"initialNodeCount": 5.0, "version": "1.34.1-gke.1", "config": tree.Tree{
 		"machineType": "e2-medium", "spot": true, "consolidationDelay": "60s",
 		"labels": tree.Tree{"ours": "old", "dropped": "x", "theirs": "y"},
 		"taints": []any{tree.Tree{"key": "nvidia.com/gpu", "value": "present", "effect": "NO_SCHEDULE"}},
 	}}
 	pool.Changes = []plan.Change{{Path: "config.labels.ours", Before: "old", After: "new"}, {Path: "config.labels.dropped", Before: "x"}}
-	member := managed(schema.ProjectIAMMember, memberID, tree.Tree{"roles": []any{"roles/held", "roles/new"}})
+	member := managed(kinds.ProjectIAMMember, memberID, tree.Tree{"roles": []any{"roles/held", "roles/new"}})
 	member.Live = tree.Tree{"roles": []any{"roles/held", "roles/dropped", "roles/theirs"}}
 	member.Changes = []plan.Change{{Path: `roles["roles/dropped"]`, Before: "roles/dropped"}}
 
-	text, warnings, _ := write(t, t.TempDir(), Options{Import: true}, pool, member)
+	text, warnings, _ := write(t, t.TempDir(), tfwriter.Options{Import: true}, pool, member)
 	holds(t, text, `labels = { "ours" = "new" "theirs" = "y" }`, "spot = true", `id = "`+poolID+`"`,
 		"!initial_node_count", "!1.34.1", "!machine_type", "!nvidia", "!consolidation",
 		`id = "p roles/held serviceAccount:`, `!id = "p roles/new`, `role = "roles/new"`, "!roles/theirs")
@@ -156,39 +153,39 @@ func TestImport(t *testing.T) {
 }
 
 func TestAddressesAreDistinctAndLast(t *testing.T) {
-	first := managed(schema.Cluster, clusterID, nil)
-	namesake := managed(schema.Cluster, "projects/p/locations/asia-east1/clusters/prod", nil)
-	text, _, _ := write(t, t.TempDir(), Options{}, first, namesake)
-	holds(t, text, `"`+marked("prod", first.ID)+`"`, `"`+marked("prod", namesake.ID)+`"`, `!"prod" {`)
+	first := managed(kinds.Cluster, clusterID, nil)
+	namesake := managed(kinds.Cluster, "projects/p/locations/asia-east1/clusters/prod", nil)
+	text, _, _ := write(t, t.TempDir(), tfwriter.Options{}, first, namesake)
+	holds(t, text, `"`+tfwriter.Marked("prod", first.ID)+`"`, `"`+tfwriter.Marked("prod", namesake.ID)+`"`, `!"prod" {`)
 
 	dir := t.TempDir()
-	before, _, _ := write(t, dir, Options{}, first)
-	after, warnings, _ := write(t, dir, Options{}, first, namesake)
+	before, _, _ := write(t, dir, tfwriter.Options{}, first)
+	after, warnings, _ := write(t, dir, tfwriter.Options{}, first, namesake)
 	for _, text := range []string{before, after} {
 		holds(t, text, clusterID+` resource "google_container_cluster" "prod" {`)
 	}
 	holds(t, warnings, "!destroy")
-	text, warnings, _ = write(t, dir, Options{}, namesake)
-	holds(t, text, `"`+marked("prod", namesake.ID)+`"`, `!"prod" {`)
+	text, warnings, _ = write(t, dir, tfwriter.Options{}, namesake)
+	holds(t, text, `"`+tfwriter.Marked("prod", namesake.ID)+`"`, `!"prod" {`)
 	holds(t, warnings, "google_container_cluster.prod has left the module, so Terraform will destroy it")
 }
 
 func TestOtherFilesAreLeftAlone(t *testing.T) {
-	network := managed(schema.Network, networkID, nil)
+	network := managed(kinds.Network, networkID, nil)
 	for _, c := range []struct{ name, content, want string }{
 		{"main.tf", `provider "google" {}`, `!provider "google"`},
 		{"main.tf", `provider "google" { alias = "other" }`, `provider "google"`},
 		{"my_override.tf", `provider "google" {}`, `provider "google"`},
 		{"versions.tf", "terraform {\nrequired_providers {}\n}", "!required_providers"},
 		{"broken.tf", "{{{", "required_providers"},
-		{fileName, "# mine", "was not written by gkeup"},
+		{tfwriter.FileName, "# mine", "was not written by gkeup"},
 	} {
 		dir := t.TempDir()
 		path := filepath.Join(dir, c.name)
 		if err := os.WriteFile(path, []byte(c.content), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		if text, _, err := write(t, dir, Options{}, network); err != nil {
+		if text, _, err := write(t, dir, tfwriter.Options{}, network); err != nil {
 			holds(t, err, c.want, c.name)
 		} else {
 			holds(t, text, c.want)
@@ -203,69 +200,8 @@ func TestCancelledWriteWritesNothing(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	dir := t.TempDir()
-	_, _, err := NewModule(Options{}).Write(ctx, dir)
+	_, _, err := tfwriter.NewModule(kinds.TerraformForms(), tfwriter.Options{}).Write(ctx, dir)
 	if files, _ := os.ReadDir(dir); !errors.Is(err, context.Canceled) || len(files) > 0 {
 		t.Errorf("got %v and the files %v", err, files)
-	}
-}
-
-func TestLiteralsReadBack(t *testing.T) {
-	pieces := rapid.OneOf(rapid.SampledFrom([]string{"$", "%", "{", "}", "${", "%{", "~", `"`, `\`, "\n", "\r", "for"}), rapid.StringN(0, 2, -1))
-	rapid.Check(t, func(t *rapid.T) {
-		// Terraform itself keeps all text in this normal form.
-		text := norm.NFC.String(strings.Join(rapid.SliceOfN(pieces, 0, 12).Draw(t, "pieces"), ""))
-		source := literal(tree.Tree{text: text})
-		parsed, diagnostics := hclsyntax.ParseExpression([]byte(source), "", hcl.InitialPos)
-		if diagnostics.HasErrors() {
-			t.Fatalf("%s: %v", source, diagnostics)
-		}
-		value, diagnostics := parsed.Value(nil)
-		if diagnostics.HasErrors() || !value.Type().HasAttribute(text) || value.GetAttr(text).AsString() != text {
-			t.Fatalf("%q as %s reads back as %#v (%v)", text, source, value, diagnostics)
-		}
-	})
-}
-
-// A row that names nothing is a misspelling, or is left over from an older API or provider.
-func TestEveryRowIsUsed(t *testing.T) {
-	var fields, arguments []string
-	var walkFields func(string, *schema.Field)
-	walkFields = func(path string, f *schema.Field) {
-		if fields = append(fields, "."+path); f.Elem != nil {
-			f = f.Elem
-		}
-		for name, child := range f.Fields {
-			walkFields(path+"."+name, child)
-		}
-	}
-	for kind := range resourceTypes {
-		walkFields(kind, schema.Of(kind))
-	}
-	var walkArguments func(*argument)
-	walkArguments = func(a *argument) {
-		arguments = append(arguments, "."+a.path)
-		for _, child := range a.children {
-			walkArguments(child)
-		}
-	}
-	_, types := provider()
-	walkArguments(types)
-
-	check := func(paths []string, row string) {
-		if !slices.ContainsFunc(paths, func(path string) bool { return strings.HasSuffix(path, "."+row) }) {
-			t.Errorf("the row %s matches nothing", row)
-		}
-	}
-	for row := range names {
-		check(fields, row)
-	}
-	for row := range flags {
-		check(fields, row)
-	}
-	for row := range quirks {
-		check(arguments, row)
-	}
-	for _, row := range slices.Concat(exclusions...) {
-		check(arguments, resourceTypes[schema.Cluster]+"."+row)
 	}
 }

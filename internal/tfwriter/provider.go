@@ -2,6 +2,7 @@ package tfwriter
 
 import (
 	_ "embed"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -24,7 +25,7 @@ type argument struct {
 	computed bool
 	repeated bool
 	children map[string]*argument
-	quirk
+	Quirk
 }
 
 // provider returns the provider's version, and a root whose children are the resource types.
@@ -48,18 +49,27 @@ var provider = sync.OnceValues(func() (version string, root *argument) {
 			computed: slices.Contains(words[2:], "computed"),
 			repeated: slices.Contains(words[2:], "repeated"),
 		}
-		a.quirk, _ = bySuffix(quirks, a.path)
 		if a.shape == "block" {
 			a.children = map[string]*argument{}
-		}
-		if a.switchedBy != "" {
-			a.children[a.switchedBy] = &argument{shape: "bool"}
 		}
 		parent.children[words[0]] = a
 		open = append(open[:depth+1], a)
 	}
 	return version, open[0]
 })
+
+// with returns a copy of an argument, and of all below it, with the quirks that name them.
+func (a argument) with(quirks map[string]Quirk) *argument {
+	a.Quirk, _ = bySuffix(quirks, a.path)
+	a.children = maps.Clone(a.children)
+	for name, child := range a.children {
+		a.children[name] = child.with(quirks)
+	}
+	if a.SwitchedBy != "" {
+		a.children[a.SwitchedBy] = &argument{shape: "bool"}
+	}
+	return &a
+}
 
 // at returns the argument at a path below a, or nil.
 func (a *argument) at(path []string) *argument {

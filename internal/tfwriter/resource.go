@@ -1,56 +1,59 @@
 package tfwriter
 
 import (
+	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/gkeup/gkeup/internal/diff"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
-// resource is one resource block of the module. A Resource makes none, one or several.
-type resource struct {
+// ResourceBlock is one resource block of the module. A Resource makes none, one or several.
+type ResourceBlock struct {
 	Resource
-	layout *layout
+	Layout *Layout
+	form   *Form
 
 	// key identifies the block from run to run, and is its import ID.
 	key string
-	// typ and label make its address. The label starts as a wish, which layout.assignLabels may change.
-	typ, label string
-	// exists marks a block that adopts a live resource.
-	exists bool
-	// fill builds the body, once every address is known.
-	fill func()
+	// Type and Label make its address. The label starts as a wish, which Layout.assignLabels may change.
+	Type, Label string
+	// Exists marks a block that adopts a live resource.
+	Exists bool
+	// Fill builds the body, once every address is known.
+	Fill func()
 
-	body *block
+	Body *Block
 	// referred holds the blocks that the body refers to.
-	referred []*resource
-	// ignored maps each entry of ignore_changes to its reason.
-	ignored map[string]string
+	referred []*ResourceBlock
+	// Ignored maps each entry of ignore_changes to its reason.
+	Ignored map[string]string
 	// refused maps each declared field with no Terraform form to the rest of that sentence.
 	refused map[string]string
 	// lacks names an argument that the provider demands of the resource and that nothing supplies.
 	lacks string
-	// epilogue is written at the end of the body.
-	epilogue string
+	// Epilogue is written at the end of the body.
+	Epilogue string
 }
 
-// neverReturned is the reason to ignore an argument whose absence after an import would replace the resource.
-const neverReturned = "the API never returns it"
+// NeverReturned is the reason to ignore an argument whose absence after an import would replace the resource.
+const NeverReturned = "the API never returns it"
 
-func (r *resource) address() string { return r.typ + "." + r.label }
+// Address returns the name by which Terraform knows the block.
+func (r *ResourceBlock) Address() string { return r.Type + "." + r.Label }
 
-// attribute returns an expression for an attribute of another block.
-func (r *resource) attribute(other *resource, name string) expression {
+// Attribute returns an expression for an attribute of another block.
+func (r *ResourceBlock) Attribute(other *ResourceBlock, name string) Expression {
 	r.referred = append(r.referred, other)
-	return expression(other.address() + "." + name)
+	return Expression(other.Address() + "." + name)
 }
 
-// refuse notes that declared fields have no Terraform form, or none under a condition.
-func (r *resource) refuse(condition string, fields ...string) {
+// Refuse notes that declared fields have no Terraform form, or none under a condition.
+func (r *ResourceBlock) Refuse(condition string, fields ...string) {
 	for _, field := range fields {
 		if field != "" {
 			r.refused[field] = strings.TrimSpace("has no Terraform form " + condition)
@@ -59,27 +62,30 @@ func (r *resource) refuse(condition string, fields ...string) {
 }
 
 // leaveAlone keeps Terraform from resetting a live value, or the lack of one, that an argument cannot express.
-func (r *resource) leaveAlone(spec *argument) {
-	if !r.exists {
+func (r *ResourceBlock) leaveAlone(spec *argument) {
+	if !r.Exists {
 		return
 	}
 	steps := strings.Split(spec.path, ".")[1:]
-	if spec.required && spec.shape == "string" && spec.fallback == nil && len(steps) > 1 {
+	if spec.required && spec.shape == "string" && spec.Fallback == nil && len(steps) > 1 {
 		steps = steps[:len(steps)-1] // Its block cannot be written without it.
 	}
-	r.ignored[strings.Join(steps, "[0].")] = "the provider cannot express the live value"
+	r.Ignored[strings.Join(steps, "[0].")] = "the provider cannot express the live value"
 }
 
-// changes reports whether gkeup would change the live value at a path, or one below it.
-func (r *resource) changes(path string) bool {
+// LeaveAlone is leaveAlone for a block inside this one.
+func (r *ResourceBlock) LeaveAlone(inner *Block) { r.leaveAlone(inner.spec) }
+
+// WouldChange reports whether gkeup would change the live value at a path, or one below it.
+func (r *ResourceBlock) WouldChange(path string) bool {
 	return path != "" && slices.ContainsFunc(r.Changes, func(c plan.Change) bool {
 		rest, below := strings.CutPrefix(c.Path, path)
 		return below && (rest == "" || rest[0] == '.' || rest[0] == '[')
 	})
 }
 
-// segment returns what follows the first of the collections in an ID, such as the region after "regions".
-func segment(id string, collections ...string) string {
+// Segment returns what follows the first of the collections in an ID, such as the region after "regions".
+func Segment(id string, collections ...string) string {
 	parts := strings.Split(id, "/")
 	for i := 0; i+1 < len(parts); i += 2 {
 		if slices.Contains(collections, parts[i]) {
@@ -89,137 +95,121 @@ func segment(id string, collections ...string) string {
 	return ""
 }
 
-// accountName returns the part of a service account's ID or email that its owner chose.
-func accountName(id string) string {
-	name, _, _ := strings.Cut(path.Base(id), "@")
-	return strings.TrimPrefix(name, "serviceAccount:")
-}
-
 // plan returns the blocks that a managed Resource makes, with their bodies still to fill.
-func (l *layout) plan(source Resource) []*resource {
-	switch source.Kind {
-	case schema.PoolHealthCheck:
-		return nil // It is an argument of its target pool.
-	case schema.ProjectIAMMember:
-		return l.planRoles(source)
-	case schema.TargetPoolMembers:
-		return l.planMembers(source)
+func (l *Layout) plan(source Resource) ([]*ResourceBlock, error) {
+	if blocks := l.forms[source.Kind].Blocks; blocks != nil {
+		return blocks(l, source)
 	}
-	r := l.newResource(source, source.ID, resourceTypes[source.Kind], path.Base(source.ID))
-	r.exists, r.fill = source.Live != nil, r.fillSettings
-	switch source.Kind {
-	case schema.NodePool:
-		r.label = segment(r.ID, "clusters") + "_" + r.label
-	case schema.ServiceAccount:
-		r.label = accountName(r.ID)
-	case schema.Address:
-		if segment(r.ID, "regions") == "" {
-			r.typ = "google_compute_global_address"
-		}
-	case schema.Router:
-		return append([]*resource{r}, l.planNATs(r)...)
-	}
-	return []*resource{r}
+	return []*ResourceBlock{l.MainBlock(source)}, nil
 }
 
-func (l *layout) newResource(source Resource, key, typ, label string) *resource {
-	return &resource{Resource: source, layout: l, key: key, typ: typ, label: label, ignored: map[string]string{}, refused: map[string]string{}}
+// MainBlock returns the block that holds a resource's settings.
+func (l *Layout) MainBlock(source Resource) *ResourceBlock {
+	r := l.NewBlock(source, source.ID, l.forms[source.Kind].Types[0], path.Base(source.ID))
+	r.Exists, r.Fill = source.Live != nil, r.fillSettings
+	return r
 }
 
-// settings returns what the resource is to hold: the declared settings, or the live ones with gkeup's changes on top.
-func (r Resource) settings() tree.Tree {
-	values := tree.Tree{}
+// NewBlock returns a block that still needs its Fill.
+func (l *Layout) NewBlock(source Resource, key, typ, label string) *ResourceBlock {
+	return &ResourceBlock{
+		Resource: source, Layout: l, form: l.forms[source.Kind], key: key, Type: typ, Label: label,
+		Ignored: map[string]string{}, refused: map[string]string{},
+	}
+}
+
+// Values returns what the resource is to hold: the declared settings, or the live ones with gkeup's changes on top.
+func (r *ResourceBlock) Values() tree.Tree {
+	root, values := r.form.Fields(), tree.Tree{}
 	if r.Live != nil {
-		values = diff.Writable(r.Kind, diff.Apply(r.Kind, diff.Live(r.Kind, tree.Clone(r.Live)), r.Changes))
+		values = diff.Writable(root, diff.Apply(root, diff.Live(root, tree.Clone(r.Live)), r.Changes))
 	}
-	overlay(schema.Of(r.Kind), values, r.Settings)
+	overlay(root, values, r.Settings)
 	return values
 }
 
-// fillSettings builds the body of a kind that has a resource type.
-func (r *resource) fillSettings() {
-	values := r.settings()
+// fillSettings builds the body of a main block.
+func (r *ResourceBlock) fillSettings() {
+	values := r.Values()
 	delete(values, "name")
-	prepare, finish := func(tree.Tree) {}, func() {}
-	switch r.Kind {
-	case schema.Cluster:
-		prepare, finish = r.prepareCluster, r.finishCluster
-	case schema.NodePool:
-		prepare, finish = r.prepareNodePool, r.finishNodePool
-	case schema.Router:
-		delete(values, "nats")
-	case schema.Subnetwork:
-		finish = r.finishSubnetwork
-	case schema.TargetPool:
-		finish = r.finishTargetPool
-	case schema.ServiceAccount:
-		// No manifest can hold this field, yet the provider would enable the account again.
-		if r.Live["disabled"] == true {
-			r.body.set("disabled", true)
+	for _, name := range r.form.WriteOnly {
+		if r.Exists && values[name] != nil {
+			r.Ignored[name] = NeverReturned
 		}
 	}
-	if r.exists && values["params"] != nil {
-		r.ignored["params"] = neverReturned
+	if r.form.Prepare != nil {
+		r.form.Prepare(r, values)
 	}
-	prepare(values)
 	r.identify(path.Base(r.ID))
-	r.convert(position{field: schema.Of(r.Kind), name: r.Kind, declared: r.Settings, into: r.body}, values)
-	r.settle(r.body)
-	finish()
+	r.convert(position{field: r.form.Fields(), name: r.Kind, declared: r.Settings, into: r.Body}, values)
+	r.settle(r.Body)
+	if r.form.Finish != nil {
+		r.form.Finish(r)
+	}
+}
+
+// FillEntry builds the body of a block that stands for one declared entry of a list of the resource's.
+func (r *ResourceBlock) FillEntry(list string, declared tree.Tree) {
+	field := r.form.Fields().Fields[list]
+	key := field.Key(declared)
+	at := tree.Path{}.Field(list).Entry(key)
+	values, _ := diff.Get(r.form.Fields(), r.Values(), at.String()).(tree.Tree)
+	overlay(field.Elem, values, declared)
+	r.identify(key)
+	r.convert(position{field: field.Elem, name: r.Kind + "." + list, path: at, declared: declared, into: r.Body}, values)
+	r.settle(r.Body)
 }
 
 // identify writes the arguments that say which resource this is.
-func (r *resource) identify(name string) {
-	identity := map[string]any{
-		"project":    segment(r.ID, "projects"),
-		"location":   segment(r.ID, "locations"),
-		"region":     segment(r.ID, "regions"),
-		"name":       name,
-		"account_id": accountName(name),
+func (r *ResourceBlock) identify(name string) {
+	identity := tree.Tree{
+		"project":  Segment(r.ID, "projects"),
+		"location": Segment(r.ID, "locations"),
+		"region":   Segment(r.ID, "regions"),
+		"name":     name,
 	}
-	if r.Kind == schema.NodePool {
-		// A pool that names its cluster by ID is replaced after an import.
-		identity["cluster"] = r.nameOf(path.Dir(path.Dir(r.ID)))
+	if r.form.Identity != nil {
+		maps.Copy(identity, r.form.Identity(r))
 	}
 	for argument, value := range identity {
-		if r.body.spec.children[argument] != nil {
-			r.body.attributes[argument] = attribute{value: value, source: "name", idle: true}
+		if r.Body.spec.children[argument] != nil {
+			r.Body.attributes[argument] = Attribute{Value: value, source: "name", Idle: true}
 		}
 	}
 }
 
-// nameOf returns the name of the resource with an ID, as a reference if the module manages it.
-func (r *resource) nameOf(id string) any {
-	if other := r.layout.byKey[id]; other != nil {
-		return r.attribute(other, "name")
+// NameOf returns the name of the resource with an ID, as a reference if the module manages it.
+func (r *ResourceBlock) NameOf(id string) any {
+	if other := r.Layout.byKey[id]; other != nil {
+		return r.Attribute(other, "name")
 	}
 	return path.Base(id)
 }
 
-// reference returns an expression for a link to a resource that the module manages, and any other link as a value.
-func (r *resource) reference(kind, link string, spec *argument) any {
-	if kind == schema.ServiceAccount {
-		if account := r.layout.account(link); account != nil {
-			return r.attribute(account, "email")
-		}
-		return link
+// AddressOf returns the address under which a resource's attributes are found: its block, or else a data source.
+func (r *ResourceBlock) AddressOf(kind, id string) string {
+	other := r.Layout.byKey[id]
+	if other == nil {
+		return "data." + r.Layout.lookUp(kind, id).Address()
+	}
+	r.referred = append(r.referred, other)
+	return other.Address()
+}
+
+// Reference returns an expression for a link to a resource that the module manages, and any other link as a value.
+func (r *ResourceBlock) Reference(kind, link string) any { return r.reference(kind, link, r.Body.spec) }
+
+func (r *ResourceBlock) reference(kind, link string, spec *argument) any {
+	if linked := r.Layout.forms[kind].Linked; linked != nil {
+		return linked(r, link)
 	}
 	start := strings.Index(link, "projects/")
 	if start < 0 {
 		return link
 	}
 	id := link[start:]
-	switch other := r.layout.byKey[id]; {
-	case other == nil && strings.HasSuffix(spec.path, ".backup_pool"):
-		// The provider compares this one link letter by letter.
-		return "https://www.googleapis.com/compute/v1/" + id
-	case other == nil:
-		return id
-	case strings.HasSuffix(spec.path, ".ip_address"):
-		return r.attribute(other, "address")
-	case r.Kind == schema.Cluster || r.Kind == schema.NodePool:
-		return r.attribute(other, "id")
-	default:
-		return r.attribute(other, "self_link")
+	if other := r.Layout.byKey[id]; other != nil {
+		return r.Attribute(other, cmp.Or(spec.LinksBy, r.form.LinksBy))
 	}
+	return spec.LinkPrefix + id
 }

@@ -9,8 +9,9 @@ import (
 	"strings"
 
 	"github.com/gkeup/gkeup/internal/diff"
-	"github.com/gkeup/gkeup/internal/gcpname"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/textrule"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
@@ -52,11 +53,12 @@ func build(root *node, source func() *node, problems *Errors) *Document {
 	b.require("spec", "project", "the id of the cluster's project")
 	b.require("spec", "location", "the cluster's region or zone")
 
-	b.addEntry(sections[0], tree.As[tree.Tree](spec, "cluster"), cmp.Or(root.get("spec").get("cluster"), root))
+	single := kinds.Single()
+	b.addEntry(single, tree.As[tree.Tree](spec, single.Key), cmp.Or(root.get("spec").get(single.Key), root))
 	if specNode := root.get("spec"); spec != nil {
 		for _, child := range specNode.children {
-			if i := slices.IndexFunc(sections, func(s section) bool { return s.key() == child.key }); i > 0 {
-				b.addSection(sections[i], tree.List[tree.Tree](spec, child.key), child)
+			if k := kinds.ByKey(child.key); k != nil && !k.Single {
+				b.addSection(k, tree.List[tree.Tree](spec, child.key), child)
 			}
 		}
 	}
@@ -70,36 +72,36 @@ func (b *builder) require(parent, key, meaning string) {
 	}
 }
 
-func (b *builder) addSection(s section, entries []tree.Tree, list *node) {
+func (b *builder) addSection(k *kinds.Kind, entries []tree.Tree, list *node) {
 	// Each map in the list became an entry, and nothing else did.
 	for _, n := range list.children {
 		if n.shape == mapShape && len(entries) > 0 {
-			b.addEntry(s, entries[0], n)
+			b.addEntry(k, entries[0], n)
 			entries = entries[1:]
 		}
 	}
 }
 
-func (b *builder) addEntry(s section, declared tree.Tree, n *node) {
+func (b *builder) addEntry(k *kinds.Kind, declared tree.Tree, n *node) {
 	e := &Entry{
-		Kind:      s.kind,
+		Kind:      k.Name,
 		Name:      b.Name,
 		Lifecycle: cmp.Or(tree.As[string](declared, "lifecycle"), syncLifecycle),
 		Project:   cmp.Or(tree.As[string](declared, "project"), b.Project),
 		Settings:  make(tree.Tree, len(declared)),
 		Position:  n.position(),
-		path:      tree.Path{{Key: "spec"}, {Key: s.key()}},
+		path:      tree.Path{{Key: "spec"}, {Key: k.Key}},
 		source:    b.source,
 	}
-	if s.kind != schema.Cluster {
+	if !k.Single {
 		e.Name = n.textOf("name")
 		e.path = e.path.Entry(e.Name)
 	}
-	if s.region != nil {
+	if k.Scope.RegionRule() != nil {
 		e.Region = cmp.Or(tree.As[string](declared, "region"), b.Region())
 	}
 	for _, path := range tree.List[string](declared, "exclusive") {
-		if path = diff.Canonical(s.kind, path); !slices.Contains(e.Exclusive, path) {
+		if path = diff.Canonical(k.Fields(), path); !slices.Contains(e.Exclusive, path) {
 			e.Exclusive = append(e.Exclusive, path)
 		}
 	}
@@ -107,86 +109,29 @@ func (b *builder) addEntry(s section, declared tree.Tree, n *node) {
 	for _, key := range entryKeys {
 		delete(e.Settings, key)
 	}
-	b.Entries, b.field, b.node = append(b.Entries, e), elementOf(format().spec.Fields[s.key()]), n
+	b.Entries, b.field, b.node = append(b.Entries, e), format().spec.Fields[k.Key].Element(), n
 	if !b.problems.full() {
-		b.check(e)
+		b.check(k, e)
 	}
 }
 
-func (b *builder) check(e *Entry) {
-	var twins *diff.Contradiction
-	if _, err := diff.Declared(e.Kind, e.Settings); errors.As(err, &twins) {
-		b.fail(e, twins.Path, "this contradicts %s: keep one of them, and set the other to null if it is inherited", printable(twins.Other))
+func (b *builder) check(k *kinds.Kind, e *Entry) {
+	var both *diff.Contradiction
+	if _, err := diff.Declared(k.Fields(), e.Settings); errors.As(err, &both) {
+		b.fail(e, both.Path, "this contradicts %s: keep one of them, and set the other to null if it is inherited", textrule.Printable(both.Other))
 	} else if err != nil {
-		b.fail(e, "", "%s", printable(err.Error()))
+		b.fail(e, "", "%s", textrule.Printable(err.Error()))
 	}
-	if e.Kind == schema.TargetPool {
-		b.checkMembers(e)
-	}
-	if e.Kind != schema.Cluster && e.Kind != schema.NodePool {
+	if k.Check == nil {
 		return
 	}
-	for _, zone := range tree.List[string](e.Settings, "locations") {
-		if b.Location != "" && gcpname.Region(zone) != b.Region() {
-			b.fail(e, tree.Path{{Key: "locations"}}.Entry(zone).String(), "the zone is outside the cluster's region: choose one in %s", b.Region())
-		}
-	}
-	if tree.As[bool](e.Settings, "autopilot", "enabled") && b.Location != b.Region() {
-		b.fail(e, "autopilot.enabled", "an Autopilot cluster is regional: set spec.location to %s", b.Region())
-	}
-	if e.Kind == schema.NodePool {
-		b.checkPool(e)
-	} else if e.Lifecycle != syncLifecycle && b.root.get("spec").get("manager") == nil {
-		b.fail(e, "lifecycle", "a manifest that does not own its cluster needs spec.manager: name your team there, so that its record is not the owner's")
-	}
-}
-
-// checkMembers refuses a path or a URL that leads to a pool of another cluster.
-func (b *builder) checkMembers(e *Entry) {
-	own := "/projects/" + b.Project + "/locations/" + b.Location + "/clusters/" + b.Name + "/nodePools/"
-	for _, member := range tree.List[string](e.Settings, "nodePools") {
-		// GKE's own links put a zonal cluster under zones.
-		parent := "/" + strings.Replace(member[:strings.LastIndexByte(member, '/')+1], "/zones/", "/locations/", 1)
-		if parent != "/" && !strings.HasSuffix(parent, own) {
-			b.fail(e, "nodePools", "%s is not a pool of this cluster: list it in the manifest of its own", printable(member))
-		}
-	}
-}
-
-func (b *builder) checkPool(e *Entry) {
-	if tree.As[bool](b.Entries[0].Settings, "autopilot", "enabled") {
-		b.fail(e, "", "GKE manages the nodes of an Autopilot cluster: remove the pool, or set an inherited spec.nodePools to null")
-	}
-	b.checkRenaming(e)
-	autoscaling := tree.As[tree.Tree](e.Settings, "autoscaling")
-	if tree.As[bool](autoscaling, "enabled") && e.Settings["nodeCount"] != nil {
-		b.fail(e, "nodeCount", "the autoscaler sets the size of this pool: use initialNodeCount for its first size, or turn autoscaling off")
-	}
-	for _, limits := range [][2]string{{"minNodeCount", "maxNodeCount"}, {"totalMinNodeCount", "totalMaxNodeCount"}} {
-		low, high := tree.As[float64](autoscaling, limits[0]), tree.As[float64](autoscaling, limits[1])
-		if high > 0 && low > high {
-			b.fail(e, "autoscaling."+limits[0], "%.0f is above %s, which is %.0f: lower the one or raise the other", low, limits[1], high)
-		}
-	}
-}
-
-// checkRenaming refuses an earlier name that is still in use, or that two pools have had.
-func (b *builder) checkRenaming(e *Entry) {
-	old := tree.As[string](e.Settings, schema.RenamedFrom)
-	if old == "" {
-		return
-	}
-	if e.Lifecycle != syncLifecycle {
-		b.fail(e, schema.RenamedFrom, "only a pool with the lifecycle Sync can take over from another: remove this key, or the lifecycle")
-	}
-	for _, pool := range tree.List[tree.Tree](b.Tree, "spec", "nodePools") {
-		switch name := tree.As[string](pool, "name"); {
-		case name == old:
-			b.fail(e, schema.RenamedFrom, "the manifest still declares a pool named %s: remove that pool, or this key", quote(old))
-		case name != e.Name && pool[schema.RenamedFrom] == old:
-			b.fail(e, schema.RenamedFrom, "the pool %s is renamed from %s too: keep the key on one of them", quote(name), quote(old))
-		}
-	}
+	k.Check(kinds.Entry{
+		Name: e.Name, Lifecycle: e.Lifecycle, Settings: e.Settings,
+		Cluster:      kinds.Place{Project: b.Project, Location: b.Location, Region: b.Region(), Cluster: b.Name},
+		Spec:         tree.As[tree.Tree](b.Tree, "spec"),
+		NamesManager: b.root.get("spec").get("manager") != nil,
+		Report:       func(path, message string) { b.fail(e, path, "%s", message) },
+	})
 }
 
 // fail reports a problem at a path of the latest entry's settings, or for "" at the entry.
@@ -197,11 +142,11 @@ func (b *builder) fail(e *Entry, path, message string, args ...any) {
 }
 
 // exclusivePath is the rule for an element of a kind's exclusive list.
-func exclusivePath(kind string) rule {
+func exclusivePath(root *schema.Field) textrule.Rule {
 	return func(text string) string {
-		known := sharedCollections(kind)
+		known := sharedCollections(root)
 		path, _ := tree.ParsePath(text)
-		if slices.Contains(known, strings.Join(path.Keys(), ".")) && schema.Of(kind).At(path) != nil {
+		if slices.Contains(known, strings.Join(path.Keys(), ".")) && root.At(path) != nil {
 			return ""
 		}
 		const problem = "is not a shared collection: "
@@ -224,7 +169,7 @@ func withEnding(paths []string, ending string) string {
 
 // sharedCollections returns the paths of a kind's collections that merge by entry, sorted.
 // What lies inside another collection is part of that one's value.
-func sharedCollections(kind string) []string {
+func sharedCollections(root *schema.Field) []string {
 	var paths []string
 	var visit func(f *schema.Field, prefix string)
 	visit = func(f *schema.Field, prefix string) {
@@ -238,7 +183,7 @@ func sharedCollections(kind string) []string {
 			}
 		}
 	}
-	visit(schema.Of(kind), "")
+	visit(root, "")
 	slices.Sort(paths)
 	return paths
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/textrule"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
@@ -21,8 +22,8 @@ func (d *decoder) fail(at Position, message string, args ...any) {
 	if len(d.path) > 0 {
 		path := slices.Clone(d.path)
 		for i, step := range path {
-			if len(step.Key) > maxQuotedBytes {
-				path[i].Key = step.Key[:maxQuotedBytes] + "..."
+			if len(step.Key) > textrule.MaxQuotedBytes {
+				path[i].Key = step.Key[:textrule.MaxQuotedBytes] + "..."
 			}
 		}
 		message, args = "%s: "+message, append([]any{path}, args...)
@@ -61,11 +62,11 @@ func (d *decoder) value(f *schema.Field, n *node) any {
 		return d.list(f, n)
 	}
 	value, problem := scalar(f, n.text)
-	if check := format().rules[f]; check != nil && problem == "" {
+	if check := ruleOf(f); check != nil && problem == "" {
 		problem = check(n.text)
 	}
 	if problem != "" {
-		d.fail(n.valuePosition(), "%s %s", quote(n.text), problem)
+		d.fail(n.valuePosition(), "%s %s", textrule.Quote(n.text), problem)
 		return nil
 	}
 	return value
@@ -114,20 +115,20 @@ func unset(f *schema.Field, n *node) bool {
 func (d *decoder) unknown(f *schema.Field, n *node) {
 	switch {
 	case d.problems.full(), f == format().root && strings.HasPrefix(n.key, anchorPrefix):
-	case f == format().cluster && misplaced[n.key] != "":
-		d.fail(n.position(), "%s does not belong here: %s", n.key, misplaced[n.key])
+	case f == format().cluster && format().misplaced[n.key] != "":
+		d.fail(n.position(), "%s does not belong here: %s", n.key, format().misplaced[n.key])
 	default:
-		d.fail(n.position(), "unknown key %s: %s", quote(n.key), suggestKey(f, n.key))
+		d.fail(n.position(), "unknown key %s: %s", textrule.Quote(n.key), suggestKey(f, n.key))
 	}
 }
 
 func (d *decoder) stringMap(f *schema.Field, n *node) tree.Tree {
 	out := make(tree.Tree, len(n.children))
-	check, count := format().rules[f], 0
+	check, count := f.Valid, 0
 	for _, child := range n.children {
 		if check != nil {
 			if problem := check(child.key); problem != "" {
-				d.fail(child.position(), "the key %s %s", quote(child.key), problem)
+				d.fail(child.position(), "the key %s %s", textrule.Quote(child.key), problem)
 				continue
 			}
 		}
@@ -159,7 +160,7 @@ func (d *decoder) list(f *schema.Field, n *node) any {
 			continue
 		}
 		if first := seen[key]; first != nil {
-			d.fail(element.position(), "%s is already listed at %s: keep one of them", quote(key), first.position())
+			d.fail(element.position(), "%s is already listed at %s: keep one of them", textrule.Quote(key), first.position())
 		} else {
 			seen[key] = element
 		}
@@ -188,7 +189,7 @@ func (d *decoder) element(list *schema.Field, n *node, key string) any {
 }
 
 func (d *decoder) checkCount(f *schema.Field, n *node, count int) {
-	if most, limited := format().most[f]; limited && count > most {
+	if most := f.MaxEntries; most > 0 && count > most {
 		d.fail(n.position(), "there are %d entries and the API takes at most %d: remove %d", count, most, count-most)
 	}
 }
@@ -234,7 +235,7 @@ func describe(n *node) string {
 	case mapShape:
 		return "a map"
 	}
-	return quote(n.text)
+	return textrule.Quote(n.text)
 }
 
 func typeName(f *schema.Field) string {

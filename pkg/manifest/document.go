@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gkeup/gkeup/internal/gcpname"
+	"github.com/gkeup/gkeup/internal/textrule"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
@@ -77,7 +78,7 @@ type Position struct {
 // String returns file:line:column, or the file alone if the line is not known.
 func (p Position) String() string {
 	if p.Line == 0 {
-		return printable(p.File)
+		return textrule.Printable(p.File)
 	}
-	return fmt.Sprintf("%s:%d:%d", printable(p.File), p.Line, p.Column)
+	return fmt.Sprintf("%s:%d:%d", textrule.Printable(p.File), p.Line, p.Column)
 }

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/textrule"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
@@ -64,7 +65,7 @@ func edit(filename string, data []byte, assignments []string, problems *Errors) 
 			faults = Errors{{Message: err.Error()}}
 		}
 		for _, fault := range faults {
-			problems.add(Position{}, "cannot set %s: %v", quote(assignment), fault)
+			problems.add(Position{}, "cannot set %s: %v", textrule.Quote(assignment), fault)
 		}
 	}
 	out, err := encode(document)
@@ -101,12 +102,12 @@ func assign(root *yaml.Node, assignment string) error {
 	f := format().root
 	for _, step := range path {
 		switch next := childOf(f, step.Key); {
-		case f == format().cluster && misplaced[step.Key] != "":
-			return errors.New(misplaced[step.Key])
+		case f == format().cluster && format().misplaced[step.Key] != "":
+			return errors.New(format().misplaced[step.Key])
 		case next == nil && f.Type == schema.Object:
-			return fmt.Errorf("unknown key %s: %s", quote(step.Key), suggestKey(f, step.Key))
+			return fmt.Errorf("unknown key %s: %s", textrule.Quote(step.Key), suggestKey(f, step.Key))
 		case next == nil:
-			return fmt.Errorf("the path goes on below a field that holds %s: end it before %s", typeName(f), quote(step.Key))
+			return fmt.Errorf("the path goes on below a field that holds %s: end it before %s", typeName(f), textrule.Quote(step.Key))
 		case f.Type == schema.List && f.KeyFields == nil:
 			return errors.New("this list is set as a whole: end the path at it, and write the value in brackets")
 		case f.Type == schema.List && !step.Bracket:
@@ -191,7 +192,7 @@ func (e editor) set(f *schema.Field, parent *yaml.Node, path tree.Path) error {
 	key, last := path[0].Key, len(path) == 1
 	i := indexOf(f, parent, key)
 	if i < 0 && e.value == nil && f.Type == schema.List {
-		return fmt.Errorf("the file has no entry %s", quote(key))
+		return fmt.Errorf("the file has no entry %s", textrule.Quote(key))
 	}
 	if last && e.value == nil && (f.Type == schema.List || !f.Shared && !e.inherits) {
 		if i >= 0 {

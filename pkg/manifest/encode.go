@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/gkeup/gkeup/internal/escape"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
@@ -93,8 +94,8 @@ func orderedKeys(f *schema.Field, t tree.Tree) []string {
 	}
 	first := []string{"name", "rangeName", "key", "project", "region", "location", "manager", "kubernetesVersion", "deletionProtection", "lifecycle", "exclusive", "enabled"}
 	if f == format().spec {
-		for _, s := range sections {
-			first = append(first, s.key())
+		for _, k := range kinds.Sections() {
+			first = append(first, k.Key)
 		}
 	}
 	rank := func(key string) int {

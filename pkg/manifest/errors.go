@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode/utf8"
 )
 
 // Error is one problem in a manifest.
@@ -69,20 +67,4 @@ func (e Errors) err() error {
 		e = append(e, &Error{Message: "too many problems to go on: fix these and run again"})
 	}
 	return e
-}
-
-// quote makes a user's text safe to print, and short.
-func quote(text string) string {
-	if len(text) > maxQuotedBytes {
-		return strconv.Quote(strings.ToValidUTF8(text[:maxQuotedBytes], "")) + "..."
-	}
-	return strconv.Quote(text)
-}
-
-// printable quotes text only if a terminal might act on it.
-func printable(text string) string {
-	if !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
-		return strconv.Quote(text)
-	}
-	return text
 }

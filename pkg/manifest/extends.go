@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/textrule"
 )
 
 // defaults is a ClusterDefaults file, without what it extends in turn.
@@ -67,7 +68,7 @@ func (c *defaultsCache) chain(root *node, problems *Errors) (bases []*defaults, 
 		cycle := slices.Contains(paths, path)
 		paths = append(paths, path)
 		if cycle {
-			problems.add(link.valuePosition(), "extends: the files extend each other (%s): remove one link", printable(strings.Join(paths[slices.Index(paths, path):], " -> ")))
+			problems.add(link.valuePosition(), "extends: the files extend each other (%s): remove one link", textrule.Printable(strings.Join(paths[slices.Index(paths, path):], " -> ")))
 			return nil, false
 		}
 		if len(paths) > maxExtends {
@@ -79,7 +80,7 @@ func (c *defaultsCache) chain(root *node, problems *Errors) (bases []*defaults, 
 			*problems = append(*problems, base.problems...)
 		}
 		if base.unusable != "" {
-			problems.add(link.valuePosition(), "extends: cannot use %s: %s", printable(path), base.unusable)
+			problems.add(link.valuePosition(), "extends: cannot use %s: %s", textrule.Printable(path), base.unusable)
 		}
 		if base.root == nil {
 			return nil, false

@@ -2,9 +2,12 @@ package manifest
 
 import (
 	"maps"
+	"slices"
 	"sync"
 
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/textrule"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
@@ -16,94 +19,34 @@ const (
 
 	defaultManager = "default"
 	syncLifecycle  = "Sync"
-	globalRegion   = "global"
 )
-
-// section is a key of spec that declares resources.
-type section struct {
-	kind string
-	// name and region check an entry's name and region. Only a regional kind has a region.
-	name, region rule
-	ownProject   bool
-}
-
-func (s section) key() string { return schema.SpecKey(s.kind) }
-
-var sections = []section{
-	{kind: schema.Cluster},
-	{kind: schema.NodePool, name: gkeName},
-	{kind: schema.Network, name: computeName, ownProject: true},
-	{kind: schema.Subnetwork, name: computeName, ownProject: true, region: regionName},
-	{kind: schema.Router, name: computeName, ownProject: true, region: regionName},
-	{kind: schema.Firewall, name: computeName, ownProject: true},
-	{kind: schema.Address, name: computeName, ownProject: true, region: regionOrGlobal},
-	{kind: schema.HTTPHealthCheck, name: computeName, ownProject: true},
-	{kind: schema.TargetPool, name: computeName, ownProject: true, region: regionName},
-	{kind: schema.ForwardingRule, name: computeName, ownProject: true, region: regionName},
-	{kind: schema.ServiceAccount, name: accountName, ownProject: true},
-}
 
 // entryKeys say which resource an entry is and how to treat it. They are no settings.
 var entryKeys = []string{"name", "lifecycle", "exclusive", "project", "region"}
 
-// misplaced holds the keys of spec.cluster that have another place in a manifest.
-var misplaced = map[string]string{
-	"name":               "use metadata.name",
-	"project":            "use spec.project",
-	"location":           "use spec.location",
-	"zone":               "use spec.location",
-	"region":             "use spec.location",
-	"kubernetesVersion":  "use spec.kubernetesVersion",
-	"deletionProtection": `did you mean "spec.deletionProtection"?`,
-	"nodePools":          "move the pools to spec.nodePools",
-	"nodeConfig":         "move it to the config of an entry of spec.nodePools",
-	"initialNodeCount":   "move it to an entry of spec.nodePools",
-}
-
 // documentFormat describes a whole document as one field, so that one walk reads all of it.
 type documentFormat struct {
 	root, spec, cluster *schema.Field
-	// rules check the text of a scalar, or the keys of a map.
-	rules map[*schema.Field]rule
-	// most is the service's limit on the entries of a collection.
-	most map[*schema.Field]int
+	// misplaced holds the keys of cluster that have another place in a manifest.
+	misplaced map[string]string
 }
 
 var format = sync.OnceValue(func() *documentFormat {
-	d := &documentFormat{rules: map[*schema.Field]rule{}, most: map[*schema.Field]int{}}
-	text := func(check rule) *schema.Field {
-		f := &schema.Field{Type: schema.String}
-		d.rules[f] = check
-		return f
-	}
-	d.spec = object(map[string]*schema.Field{
-		"project":            text(projectID),
-		"location":           text(locationName),
-		"manager":            text(managerName),
-		"kubernetesVersion":  text(versionFloor),
+	d := &documentFormat{spec: object(map[string]*schema.Field{
+		"project":            textField(textrule.ProjectID),
+		"location":           textField(textrule.LocationName),
+		"manager":            textField(textrule.ManagerName),
+		"kubernetesVersion":  textField(textrule.VersionFloor),
 		"deletionProtection": {Type: schema.Bool},
-	})
-	for _, s := range sections {
-		entry := object(maps.Clone(schema.Of(s.kind).Fields))
-		entry.Message = schema.Of(s.kind).Message
-		for _, key := range entryKeys {
-			delete(entry.Fields, key)
-		}
-		entry.Fields["lifecycle"] = &schema.Field{Enum: []string{syncLifecycle, "Ignore", "WarnIfInsufficientAccess", "ExistsAndValidates", "ExistsAndWarnIfChanges"}}
-		entry.Fields["exclusive"] = &schema.Field{Type: schema.List, Elem: text(exclusivePath(s.kind))}
-		if s.ownProject {
-			entry.Fields["project"] = text(projectID)
-		}
-		if s.region != nil {
-			entry.Fields["region"] = text(s.region)
-		}
-		if s.kind == schema.Cluster {
-			maps.DeleteFunc(entry.Fields, func(key string, _ *schema.Field) bool { return misplaced[key] != "" })
-			d.cluster, d.spec.Fields[s.key()] = entry, entry
+	})}
+	for _, k := range kinds.Sections() {
+		entry := entryFormat(k)
+		if k.Single {
+			d.cluster, d.misplaced, d.spec.Fields[k.Key] = entry, k.Misplaced, entry
 			continue
 		}
-		entry.Fields["name"] = text(s.name)
-		d.spec.Fields[s.key()] = &schema.Field{
+		entry.Fields["name"] = textField(k.NameRule)
+		d.spec.Fields[k.Key] = &schema.Field{
 			Type: schema.List, Elem: entry, KeyFields: []string{"name"},
 			Key: func(entry any) string {
 				object, _ := entry.(tree.Tree)
@@ -111,19 +54,70 @@ var format = sync.OnceValue(func() *documentFormat {
 			},
 		}
 	}
+	labels := &schema.Field{Type: schema.Map, Valid: textrule.KubernetesKey, Elem: textField(textrule.KubernetesValue)}
 	d.root = object(map[string]*schema.Field{
 		"apiVersion": {Enum: []string{APIVersion}},
 		"kind":       {Enum: []string{clusterKind, defaultsKind}},
 		"extends":    {},
-		"metadata":   object(map[string]*schema.Field{"name": text(gkeName), "labels": {Type: schema.Map, Elem: &schema.Field{}}}),
+		"metadata":   object(map[string]*schema.Field{"name": textField(kinds.Single().NameRule), "labels": labels}),
 		"spec":       d.spec,
 	})
-	d.addValueRules()
 	return d
 })
 
+// entryFormat returns a kind's fields, with the keys that say where an entry is and how to treat it.
+func entryFormat(k *kinds.Kind) *schema.Field {
+	entry := object(maps.Clone(k.Fields().Fields))
+	entry.Message = k.Fields().Message
+	maps.DeleteFunc(entry.Fields, func(key string, _ *schema.Field) bool {
+		return slices.Contains(entryKeys, key) || k.Misplaced[key] != ""
+	})
+	entry.Fields["lifecycle"] = &schema.Field{Enum: []string{syncLifecycle, "Ignore", "WarnIfInsufficientAccess", "ExistsAndValidates", "ExistsAndWarnIfChanges"}}
+	entry.Fields["exclusive"] = &schema.Field{Type: schema.List, Elem: textField(exclusivePath(k.Fields()))}
+	if k.Scope.HasOwnProject() {
+		entry.Fields["project"] = textField(textrule.ProjectID)
+	}
+	if rule := k.Scope.RegionRule(); rule != nil {
+		entry.Fields["region"] = textField(rule)
+	}
+	return entry
+}
+
+func textField(valid textrule.Rule) *schema.Field {
+	return &schema.Field{Type: schema.String, Valid: valid}
+}
+
 func object(fields map[string]*schema.Field) *schema.Field {
 	return &schema.Field{Type: schema.Object, Fields: fields}
+}
+
+// formRules check the values whose notation the schema knows.
+var formRules = map[schema.Form]textrule.Rule{
+	schema.CIDR:      textrule.OrEmpty(textrule.AddressOrRange),
+	schema.Ports:     textrule.OrEmpty(textrule.PortRange),
+	schema.Duration:  textrule.Duration,
+	schema.Timestamp: textrule.Timestamp,
+	schema.Clock:     textrule.Clock,
+	schema.Floor:     textrule.VersionOrAlias,
+}
+
+// ruleOf returns the rule for a scalar's text, or nil.
+func ruleOf(f *schema.Field) textrule.Rule {
+	if f.Valid != nil {
+		return f.Valid
+	}
+	return formRules[f.Form]
+}
+
+// walkFields visits the settable fields below f. A path has a dot before each name, and no keys.
+func walkFields(f *schema.Field, path string, visit func(path string, f *schema.Field)) {
+	for name, child := range f.Element().Fields {
+		if settable(child) {
+			below := path + "." + name
+			visit(below, child)
+			walkFields(child, below, visit)
+		}
+	}
 }
 
 // childOf returns the field under a key of an object, or the elements' field of a collection.
@@ -159,11 +153,11 @@ func kindOf(root *node, problems *Errors) string {
 	case version == "":
 		problems.add(root.position(), "the document has no apiVersion: %s", start)
 	case version != APIVersion:
-		problems.add(root.get("apiVersion").valuePosition(), "apiVersion: this gkeup reads %s, not %s: correct it, or move the file away if it is another tool's", APIVersion, quote(version))
+		problems.add(root.get("apiVersion").valuePosition(), "apiVersion: this gkeup reads %s, not %s: correct it, or move the file away if it is another tool's", APIVersion, textrule.Quote(version))
 	case kind == "":
 		problems.add(root.position(), "the document has no kind: %s", start)
 	case kind != clusterKind && kind != defaultsKind:
-		problems.add(root.get("kind").valuePosition(), "kind: %s is not a kind of manifest: use %s or %s", quote(kind), clusterKind, defaultsKind)
+		problems.add(root.get("kind").valuePosition(), "kind: %s is not a kind of manifest: use %s or %s", textrule.Quote(kind), clusterKind, defaultsKind)
 	default:
 		return kind
 	}

@@ -2,30 +2,20 @@ package manifest
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
-// A field that the API renames would otherwise lose its rule unnoticed.
-func TestEveryRuleNamesAField(t *testing.T) {
-	for _, row := range valueRules {
-		for _, ending := range row.endings {
-			found := false
-			walkFields(format().root, "", func(path string, _ *schema.Field) {
-				found = found || valueRule{endings: []string{ending}}.covers(path)
-			})
-			if !found {
-				t.Errorf("no field ends in %s", ending)
-			}
-		}
-	}
+// A field that the API renames would otherwise lose its suggestion unnoticed.
+func TestEverySuggestionNamesAField(t *testing.T) {
 	for name, paths := range terraformNames {
 		for _, path := range paths {
 			found := false
 			walkFields(format().root, "", func(at string, _ *schema.Field) {
-				found = found || valueRule{endings: []string{path}}.covers(at)
+				found = found || strings.HasSuffix(at, "."+path)
 			})
 			if !found {
 				t.Errorf("%s: no field ends in %s", name, path)

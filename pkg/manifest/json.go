@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/gkeup/gkeup/internal/textrule"
 )
 
 // JSON has a reader of its own because the YAML parser refuses some of it: surrogate pairs,
@@ -59,7 +61,7 @@ func jsonError(at Position, text string, offset int, err error) *Error {
 	if errors.As(json.Unmarshal([]byte(text[offset:]), new(valueLength)), &syntax) && syntax.Offset > 0 {
 		offset += int(syntax.Offset) - 1
 	}
-	return &Error{at.advance(text[:offset]), fmt.Sprintf("invalid JSON: %s; look for a missing or extra comma, quote or bracket, or a comment", printable(err.Error()))}
+	return &Error{at.advance(text[:offset]), fmt.Sprintf("invalid JSON: %s; look for a missing or extra comma, quote or bracket, or a comment", textrule.Printable(err.Error()))}
 }
 
 // jsonParser turns a value that splitJSON has found valid into the nodes that the YAML parser would give.

@@ -7,8 +7,6 @@ const (
 	maxDepth     = 64
 	maxExtends   = 16 // files in one chain
 	maxErrors    = 1000
-	// maxQuotedBytes is how much of a user's key or value an error repeats.
-	maxQuotedBytes = 80
 
 	// maxMarks bounds the punctuation of one document, and of all that are being parsed at one time.
 	// The YAML parser cannot be stopped and takes some 200 bytes for each value, so values are

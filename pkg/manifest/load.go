@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/gkeup/gkeup/internal/sizelimit"
+	"github.com/gkeup/gkeup/internal/textrule"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
@@ -262,7 +263,7 @@ func refuseRepeats(documents []*Document, problems *Errors) {
 		if first := seen[key]; first == nil {
 			seen[key] = d
 		} else if !slices.Contains(key[:], "") {
-			problems.add(d.Position, "manager %s already declares cluster %s at %s: join the two documents, or give each its own spec.manager", quote(d.Manager), quote(d.Name), first.Position)
+			problems.add(d.Position, "manager %s already declares cluster %s at %s: join the two documents, or give each its own spec.manager", textrule.Quote(d.Manager), textrule.Quote(d.Name), first.Position)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/gkeup/gkeup/internal/textrule"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
@@ -112,7 +113,7 @@ func (r *resolver) value(y *yaml.Node, depth int) (n *node, height int) {
 		return n, 0
 	}
 	if y.Style&yaml.TaggedStyle != 0 && !slices.Contains([]string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq", "!!merge"}, y.Tag) {
-		r.problems.add(at, "the tag %s is not supported: remove it, or quote a value that starts with !", quote(y.Tag))
+		r.problems.add(at, "the tag %s is not supported: remove it, or quote a value that starts with !", textrule.Quote(y.Tag))
 	}
 	switch y.Kind {
 	case yaml.AliasNode:
@@ -145,9 +146,9 @@ func (r *resolver) value(y *yaml.Node, depth int) (n *node, height int) {
 func (r *resolver) checkUnquoted(at Position, text string) {
 	switch {
 	case strings.TrimLeft(text, "“”„‘’") != text:
-		r.problems.add(at, "%s starts with a typographic quote: use straight quotes", quote(text))
+		r.problems.add(at, "%s starts with a typographic quote: use straight quotes", textrule.Quote(text))
 	case strings.Trim(text, "\u00a0\u200b\ufeff") != text:
-		r.problems.add(at, "%s starts or ends with an invisible character: remove it, or quote the value", quote(text))
+		r.problems.add(at, "%s starts or ends with an invisible character: remove it, or quote the value", textrule.Quote(text))
 	}
 }
 
@@ -166,7 +167,7 @@ func (r *resolver) alias(n *node, y *yaml.Node, depth int) (height int) {
 	r.copied += target.weight
 	switch {
 	case !complete:
-		r.stop(n.position(), "the alias %s is inside its own anchor: move it out", quote(y.Value))
+		r.stop(n.position(), "the alias %s is inside its own anchor: move it out", textrule.Quote(y.Value))
 	case r.copied > maxDocumentCopies:
 		r.stop(n.position(), "aliases make the document too large: use fewer aliases of aliases")
 	case depth+target.height-1 > maxDepth:
@@ -198,7 +199,7 @@ func (r *resolver) fields(n *node, y *yaml.Node, depth int) (height int) {
 		case key.shape > scalarShape:
 			r.problems.add(key.position(), "a key must be text: if this is a template's {{ }}, render the template first")
 		case first != nil:
-			r.problems.add(key.position(), "the key %s is already on line %d: keep one of them", quote(key.text), first.line)
+			r.problems.add(key.position(), "the key %s is already on line %d: keep one of them", textrule.Quote(key.text), first.line)
 		default:
 			child.key, child.line, child.column = key.text, key.line, key.column
 			seen[key.text], n.children = child, append(n.children, child)

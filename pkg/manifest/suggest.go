@@ -57,10 +57,10 @@ func suggestKey(f *schema.Field, key string) string {
 			return "remove it, as gkeup creates no default pool"
 		}
 		if folded == fold("min_master_version") {
-			return misplaced["kubernetesVersion"]
+			return format().misplaced["kubernetesVersion"]
 		}
-		if guess := nearest(key, slices.Sorted(maps.Keys(misplaced))); guess != "" && nearest(key, keys) == "" {
-			return misplaced[guess]
+		if guess := nearest(key, slices.Sorted(maps.Keys(format().misplaced))); guess != "" && nearest(key, keys) == "" {
+			return format().misplaced[guess]
 		}
 	}
 	for name, paths := range terraformNames {

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/gkeup/gkeup/internal/textrule"
 )
 
 // syntax parses a chunk into a document node. It returns nil if there is nothing to go on with.
@@ -122,7 +124,7 @@ func locateSyntax(text string, err error) (int, string) {
 			return again != nil && again.Error() == err.Error()
 		})
 	}
-	return max(line, 1), printable(parts[2][:min(len(parts[2]), 200)])
+	return max(line, 1), textrule.Printable(parts[2][:min(len(parts[2]), 200)])
 }
 
 // likelyFix also looks at the line before, as the parser takes a line that it cannot read for text that goes on.

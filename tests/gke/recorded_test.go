@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/recorded"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/tests/harness"
 )
@@ -51,7 +51,7 @@ func TestAManifestMadeFromEveryRecordedCreationPlansEmpty(t *testing.T) {
 		t.Run(r.Name, func(t *testing.T) {
 			t.Parallel()
 			cluster, pool := tree.Tree{}, r.Create
-			if r.Kind == schema.Cluster {
+			if r.Kind == kinds.Cluster {
 				cluster = maps.Clone(r.Create)
 				pool = tree.Tree{"name": "default-pool", "config": cluster["nodeConfig"], "initialNodeCount": cluster["initialNodeCount"]}
 				for _, field := range []string{"name", "nodeConfig", "initialNodeCount"} {
@@ -149,7 +149,7 @@ func (r recording) asking(t *testing.T, update recorded.Update) string {
 	}
 	pool := tree.As[tree.Tree](cluster, "pool")
 	if delete(cluster, "pool"); pool != nil {
-		if pool["name"] = path.Base(r.Path); r.Kind == schema.Cluster {
+		if pool["name"] = path.Base(r.Path); r.Kind == kinds.Cluster {
 			pool["name"] = path.Base(update.Path)
 		}
 	}

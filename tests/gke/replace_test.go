@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/gkeup/gkeup/internal/diff"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/sandbox"
@@ -76,7 +76,7 @@ func (c cloud) wantSuccessor(old tree.Tree, size int, paths ...string) {
 		c.t.Errorf("the successor is not serving: %v", c.pool("web"))
 	}
 	var got []string
-	for _, change := range diff.Between(schema.NodePool, old, c.pool("web")) {
+	for _, change := range diff.Between(kinds.Fields(kinds.NodePool), old, c.pool("web")) {
 		got = append(got, change.Path)
 	}
 	same(c.t, "differences from the old pool", got, paths)

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/recorded"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/sandbox"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/tests/harness"
@@ -30,10 +30,10 @@ type recording struct {
 func recordings(t *testing.T) (all []recording) {
 	t.Helper()
 	clusters := map[string]tree.Tree{}
-	for _, r := range recorded.Raw(t, schema.Cluster) {
+	for _, r := range recorded.Raw(t, kinds.Cluster) {
 		all, clusters[r.Name] = append(all, recording{Recording: r}), r.Reads()[0]
 	}
-	for _, r := range recorded.Raw(t, schema.NodePool) {
+	for _, r := range recorded.Raw(t, kinds.NodePool) {
 		host := clusters["cluster-for-"+r.Name]
 		if host == nil {
 			t.Fatalf("%s has no recorded cluster", r.Name)
@@ -64,13 +64,13 @@ func (r recording) manifest(t *testing.T, cluster, pool tree.Tree) string {
 	t.Helper()
 	entry := func(kind string, settings tree.Tree) tree.Tree {
 		settings = tree.Clone(settings)
-		recorded.Filter(schema.Of(kind), settings)
+		recorded.Filter(kinds.Fields(kind), settings)
 		return settings
 	}
 	project, location, name := r.place()
-	spec := tree.Tree{"project": project, "location": location, "cluster": entry(schema.Cluster, cluster)}
+	spec := tree.Tree{"project": project, "location": location, "cluster": entry(kinds.Cluster, cluster)}
 	if pool != nil {
-		spec["nodePools"] = []any{entry(schema.NodePool, pool)}
+		spec["nodePools"] = []any{entry(kinds.NodePool, pool)}
 	}
 	return string(encode(t, tree.Tree{"apiVersion": "gkeup/v1alpha1", "kind": "Cluster", "metadata": tree.Tree{"name": name}, "spec": spec}))
 }

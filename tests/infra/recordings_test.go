@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/recorded"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/tests/harness"
 )
@@ -18,10 +18,10 @@ import (
 func TestRecordedResourcesPlanEmpty(t *testing.T) {
 	t.Parallel()
 	lists := map[string]string{
-		schema.Network: "networks", schema.Subnetwork: "subnetworks", schema.Router: "routers", schema.Address: "addresses",
-		schema.ForwardingRule: "forwardingRules", schema.ServiceAccount: "serviceAccounts",
+		kinds.Network: "networks", kinds.Subnetwork: "subnetworks", kinds.Router: "routers", kinds.Address: "addresses",
+		kinds.ForwardingRule: "forwardingRules", kinds.ServiceAccount: "serviceAccounts",
 	}
-	for _, r := range recorded.Load(t, schema.Network, schema.Subnetwork, schema.Router, schema.Address, schema.ForwardingRule, schema.ServiceAccount) {
+	for _, r := range recorded.Load(t, kinds.Network, kinds.Subnetwork, kinds.Router, kinds.Address, kinds.ForwardingRule, kinds.ServiceAccount) {
 		t.Run(r.Name, func(t *testing.T) {
 			c, entry := start(t), tree.Clone(r.Create)
 			entry["name"], _, _ = strings.Cut(path.Base(r.Path), "@")
@@ -29,7 +29,7 @@ func TestRecordedResourcesPlanEmpty(t *testing.T) {
 			switch segments := strings.Split(r.Path, "/"); {
 			case segments[2] == "regions":
 				entry["region"] = segments[3]
-			case r.Kind == schema.Address:
+			case r.Kind == kinds.Address:
 				entry["region"] = "global"
 			}
 			// gkeup's forwarding rules are regional, so the recorded global one is served by its name alone.
@@ -55,7 +55,7 @@ func TestRecordedResourcesPlanEmpty(t *testing.T) {
 				if account := tree.As[tree.Tree](sent, "serviceAccount"); account != nil {
 					sent = account
 				}
-				recorded.Filter(schema.Of(r.Kind), sent)
+				recorded.Filter(kinds.Fields(r.Kind), sent)
 				for _, nat := range tree.List[tree.Tree](sent, "nats") {
 					if nat["natIpAllocateOption"] == "USE_SHARED_RANGES" {
 						delete(nat, "natIpAllocateOption") // The API has no such value. Compute drops it, and a manifest refuses it.

@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/tfwriter"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -24,17 +25,17 @@ import (
 
 // collections gives the ID of each kind, up to its name.
 var collections = map[string]string{
-	schema.Cluster:         "projects/demo-project/locations/us-central1/clusters/",
-	schema.NodePool:        "projects/demo-project/locations/us-central1/clusters/other/nodePools/",
-	schema.Network:         "projects/demo-project/global/networks/",
-	schema.Subnetwork:      "projects/demo-project/regions/us-central1/subnetworks/",
-	schema.Router:          "projects/demo-project/regions/us-central1/routers/",
-	schema.Firewall:        "projects/demo-project/global/firewalls/",
-	schema.Address:         "projects/demo-project/regions/us-central1/addresses/",
-	schema.HTTPHealthCheck: "projects/demo-project/global/httpHealthChecks/",
-	schema.TargetPool:      "projects/demo-project/regions/us-central1/targetPools/",
-	schema.ForwardingRule:  "projects/demo-project/regions/us-central1/forwardingRules/",
-	schema.ServiceAccount:  "projects/demo-project/serviceAccounts/",
+	kinds.Cluster:         "projects/demo-project/locations/us-central1/clusters/",
+	kinds.NodePool:        "projects/demo-project/locations/us-central1/clusters/other/nodePools/",
+	kinds.Network:         "projects/demo-project/global/networks/",
+	kinds.Subnetwork:      "projects/demo-project/regions/us-central1/subnetworks/",
+	kinds.Router:          "projects/demo-project/regions/us-central1/routers/",
+	kinds.Firewall:        "projects/demo-project/global/firewalls/",
+	kinds.Address:         "projects/demo-project/regions/us-central1/addresses/",
+	kinds.HTTPHealthCheck: "projects/demo-project/global/httpHealthChecks/",
+	kinds.TargetPool:      "projects/demo-project/regions/us-central1/targetPools/",
+	kinds.ForwardingRule:  "projects/demo-project/regions/us-central1/forwardingRules/",
+	kinds.ServiceAccount:  "projects/demo-project/serviceAccounts/",
 }
 
 // rivals holds the fields that rule others out, and so get a sample of their own.
@@ -75,7 +76,7 @@ type samples struct {
 // value returns the nth sample of a field.
 func (s *samples) value(id, path string, f *schema.Field, n int) any {
 	kind, rest, _ := strings.Cut(path, ".")
-	canonical := diff.Canonical(kind, rest)
+	canonical := diff.Canonical(kinds.Fields(kind), rest)
 	switch {
 	case f.OutputOnly || f.Secret || rest == "name" || rivals[path] != nil:
 		return nil
@@ -120,14 +121,14 @@ func longestEnum(f *schema.Field) int {
 }
 
 func newSamples(t *testing.T) *samples {
-	s := &samples{map[string][]string{}, tfwriter.NewModule(tfwriter.Options{SkipUnsupported: true})}
+	s := &samples{map[string][]string{}, tfwriter.NewModule(kinds.TerraformForms(), tfwriter.Options{SkipUnsupported: true})}
 	add := func(kind, id string, settings tree.Tree) {
 		harness.Check(t, s.module.Add(tfwriter.Resource{Kind: kind, ID: id, Managed: true, Settings: settings}))
 	}
 	for kind, collection := range collections {
-		for n := range longestEnum(schema.Of(kind)) {
+		for n := range longestEnum(kinds.Fields(kind)) {
 			id := fmt.Sprint(collection, "sample-", n)
-			add(kind, id, s.value(id, kind, schema.Of(kind), n).(tree.Tree))
+			add(kind, id, s.value(id, kind, kinds.Fields(kind), n).(tree.Tree))
 		}
 	}
 	for i, path := range slices.Sorted(maps.Keys(rivals)) {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/tfwriter"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/tests/harness"
@@ -56,12 +56,12 @@ func TestImportOfRecordedResources(t *testing.T) {
 			harness.Check(t, json.Unmarshal([]byte(strings.ReplaceAll(string(data), "demo-project", project)), &live))
 			switch {
 			case live == nil || i > 0 && i < len(reads)-1: // The first and the last read have most to show.
-			case recording.Kind == schema.Cluster:
-				adopt(schema.Cluster, id, live)
+			case recording.Kind == kinds.Cluster:
+				adopt(kinds.Cluster, id, live)
 				for _, pool := range tree.List[tree.Tree](live, "nodePools") {
-					adopt(schema.NodePool, id+"/nodePools/"+tree.As[string](pool, "name"), pool)
+					adopt(kinds.NodePool, id+"/nodePools/"+tree.As[string](pool, "name"), pool)
 				}
-			case schema.Of(recording.Kind) != nil && recording.Kind != schema.ForwardingRule: // The recorded rule is a global one.
+			case kinds.Fields(recording.Kind) != nil && recording.Kind != kinds.ForwardingRule: // The recorded rule is a global one.
 				adopt(recording.Kind, id, live)
 			}
 		}
@@ -74,10 +74,10 @@ func TestImportOfRecordedResources(t *testing.T) {
 func TestImportOfEveryField(t *testing.T) {
 	t.Parallel()
 	var resources []tfwriter.Resource
-	for _, kind := range []string{schema.Cluster, schema.NodePool} {
+	for _, kind := range []string{kinds.Cluster, kinds.NodePool} {
 		for _, name := range []string{"undeclared", "declared"} {
 			r := tfwriter.Resource{Kind: kind, ID: strings.Replace(collections[kind], "other", "for-"+name, 1) + name, Managed: true}
-			r.Live = (&samples{fields: map[string][]string{}}).value(r.ID, kind, schema.Of(kind), 1).(tree.Tree)
+			r.Live = (&samples{fields: map[string][]string{}}).value(r.ID, kind, kinds.Fields(kind), 1).(tree.Tree)
 			// The provider refuses each of these beside a sibling.
 			tree.Delete(r.Live, "maintenancePolicy", "window", "dailyMaintenanceWindow")
 			surge := tree.As[tree.Tree](r.Live, "autoscaling", "autoprovisioningNodePoolDefaults", "upgradeSettings")
@@ -88,7 +88,7 @@ func TestImportOfEveryField(t *testing.T) {
 				r.Settings = tree.Clone(r.Live)
 			}
 			r.Live["name"], r.Live["status"], r.Live["location"] = name, "RUNNING", "us-central1"
-			if kind == schema.Cluster {
+			if kind == kinds.Cluster {
 				tree.Set(r.Live, r.Live["network"], "networkConfig", "network")
 				tree.Set(r.Live, r.Live["subnetwork"], "networkConfig", "subnetwork")
 				tree.Set(r.Live, "issued", "masterAuth", "clientCertificate")
@@ -102,8 +102,8 @@ func TestImportOfEveryField(t *testing.T) {
 func TestImportLeavesAloneWhatTheProviderCannotSay(t *testing.T) {
 	t.Parallel()
 	resources := []tfwriter.Resource{
-		{Kind: schema.Cluster, ID: collections[schema.Cluster] + "odd", Managed: true},
-		{Kind: schema.NodePool, ID: collections[schema.NodePool] + "odd", Managed: true},
+		{Kind: kinds.Cluster, ID: collections[kinds.Cluster] + "odd", Managed: true},
+		{Kind: kinds.NodePool, ID: collections[kinds.NodePool] + "odd", Managed: true},
 	}
 	for i, live := range []string{
 		`"location": "us-central1", "legacyAbac": {}, "networkConfig": {"network": "projects/demo-project/global/networks/default"},
@@ -117,15 +117,15 @@ func TestImportLeavesAloneWhatTheProviderCannotSay(t *testing.T) {
 
 // adoptUnchanged serves live resources as they are, and demands that the provider plans to import them with no change.
 func adoptUnchanged(t *testing.T, resources []tfwriter.Resource) {
-	module := tfwriter.NewModule(tfwriter.Options{Import: true, SkipUnsupported: true})
+	module := tfwriter.NewModule(kinds.TerraformForms(), tfwriter.Options{Import: true, SkipUnsupported: true})
 	served := map[string]tree.Tree{}
 	for _, r := range resources {
 		harness.Check(t, module.Add(r))
 		served[r.ID] = r.Live
 		switch pools, cluster := path.Dir(r.ID), path.Dir(path.Dir(r.ID)); {
-		case r.Kind == schema.Cluster:
+		case r.Kind == kinds.Cluster:
 			served[r.ID+"/nodePools"] = r.Live
-		case r.Kind == schema.NodePool && served[cluster] == nil:
+		case r.Kind == kinds.NodePool && served[cluster] == nil:
 			served[cluster], served[pools] = tree.Tree{"status": "RUNNING"}, tree.Tree{"nodePools": []any{r.Live}}
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/dag"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/stored"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/plan"
@@ -150,7 +150,7 @@ func (c *checking) checkCreation(ctx context.Context, records *claims.Records, r
 			return err
 		}
 	}
-	if held := c.Before.Resources[r.ID]; r.Kind == schema.NodePool && held != nil && !held.Unconfirmed {
+	if held := c.Before.Resources[r.ID]; r.Kind == kinds.NodePool && held != nil && !held.Unconfirmed {
 		live, err := c.API.Get(ctx, r.Kind, r.ID)
 		c.Absent[r.ID] = live == nil
 		return err
@@ -200,9 +200,9 @@ func (c *checking) specToStore(record *state.Record) tree.Tree {
 		return record.Spec
 	}
 	spec := tree.As[tree.Tree](c.Plan.Source.Manifest, "spec")
-	if c.Planned[c.Model.Cluster.ID] == nil && record.Spec[schema.DeletionProtection] == true {
+	if c.Planned[c.Model.Cluster.ID] == nil && record.Spec[kinds.DeletionProtection] == true {
 		spec = maps.Clone(spec)
-		spec[schema.DeletionProtection] = true
+		spec[kinds.DeletionProtection] = true
 	}
 	return spec
 }
@@ -239,7 +239,7 @@ func (c *checking) recheck(ctx context.Context, records *claims.Records, latest 
 			return err
 		}
 		if r.Action == plan.Delete && !cloudapi.Attachment(r.Kind) {
-			if held, err := records.Held(r.ID); err != nil || held == nil && r.Kind != schema.Cluster {
+			if held, err := records.Held(r.ID); err != nil || held == nil && r.Kind != kinds.Cluster {
 				return err // The gate is going to call it off.
 			}
 			return gate.Deletable(r.Kind, r.Observed, now.Observed)

@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/kops/upup/pkg/fi"
 
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/upup/internal/claims"
@@ -48,7 +48,7 @@ func (c *cluster) passOn(ctx context.Context, i int) error {
 			entries.Claims[released.Path] = before.Claims[released.Path]
 		}
 		return c.readRecords(ctx).PassOn(ctx, c.updater, r.ID, entries)
-	case r.Kind == schema.Cluster, r.Action == plan.Delete && !cloudapi.Attachment(r.Kind):
+	case r.Kind == kinds.Cluster, r.Action == plan.Delete && !cloudapi.Attachment(r.Kind):
 		later, err := c.readRecords(ctx).Redeclared(r.ID)
 		if later == nil && err == nil {
 			c.journal.Note(forget(r.ID))
@@ -115,5 +115,5 @@ func (c *cluster) mayBeCreating(id string, held *state.Resource) bool {
 		return false
 	}
 	begunSince := held.RequestPrefix != c.Before.Resources[id].RequestPrefix
-	return begunSince || !c.Alone && held.Kind == schema.ServiceAccount
+	return begunSince || !c.Alone && held.Kind == kinds.ServiceAccount
 }

@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/kops/upup/pkg/fi"
 
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/stored"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
@@ -42,7 +42,7 @@ func (c *cluster) claim(ctx context.Context) (err error) {
 		if r.HasWork() {
 			c.total++
 		}
-		if r.Kind == schema.Cluster && r.Action == plan.Create {
+		if r.Kind == kinds.Cluster && r.Action == plan.Create {
 			operation = "Create"
 		}
 	}
@@ -88,7 +88,7 @@ func (c *cluster) storeSpec(ctx context.Context, records *claims.Records, declar
 
 func (c *cluster) noteCreated(ctx context.Context, i int, serverID string) error {
 	kind := c.Plan.Resources[i].Kind
-	if kind == schema.Cluster && serverID != "" {
+	if kind == kinds.Cluster && serverID != "" {
 		c.createdID.Store(&serverID)
 	}
 	intent, ok := c.intent(i)
@@ -96,7 +96,7 @@ func (c *cluster) noteCreated(ctx context.Context, i int, serverID string) error
 		return nil
 	}
 	edit := func(status *state.Status) { intent.Created(status, serverID) }
-	if kind == schema.ServiceAccount {
+	if kind == kinds.ServiceAccount {
 		return c.journal.Write(ctx, edit) // The next write may replace the signature in its description.
 	}
 	c.journal.Note(edit)
@@ -127,7 +127,7 @@ func (c *cluster) noteDone(ctx context.Context, i int) error {
 	} else if r.Action == plan.Replace {
 		c.journal.Note(claims.Intent{Planned: r}.Replaced)
 	}
-	if r.Kind != schema.Cluster || r.Action != plan.Create {
+	if r.Kind != kinds.Cluster || r.Action != plan.Create {
 		return nil
 	}
 	id, err := c.clusterID(ctx)
@@ -148,7 +148,7 @@ func (c *cluster) end(ctx context.Context) error {
 		// The pools are gone too, also those of a cluster that was never seen to exist.
 		c.journal.Note(func(status *state.Status) {
 			maps.DeleteFunc(status.Resources, func(id string, held *state.Resource) bool {
-				return held.Kind == schema.NodePool && c.Before.Resources[id] != nil
+				return held.Kind == kinds.NodePool && c.Before.Resources[id] != nil
 			})
 		})
 		return c.journal.Erase(ctx, c.request.Store)

@@ -7,8 +7,8 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/dag"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/retry"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -25,7 +25,7 @@ func (c *cluster) newGate() *gate.Gate {
 	g := &gate.Gate{API: c.api, Records: c.readRecords, ClusterID: c.Model.Cluster.ID, Teardown: c.Plan.Delete, Protects: c.Model.Document.DeletionProtection}
 	// The entries have the manifest's own lifecycles, so a pool that this run leaves out counts too.
 	for _, entry := range c.Model.Document.Entries {
-		if entry.Kind == schema.NodePool && entry.Lifecycle != string(fi.LifecycleIgnore) && !c.Plan.Delete {
+		if entry.Kind == kinds.NodePool && entry.Lifecycle != string(fi.LifecycleIgnore) && !c.Plan.Delete {
 			g.Pools = append(g.Pools, entry.Name)
 		}
 	}

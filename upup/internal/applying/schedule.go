@@ -6,7 +6,7 @@ import (
 
 	"github.com/gkeup/gkeup/internal/dag"
 	"github.com/gkeup/gkeup/internal/gcpname"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
@@ -82,20 +82,20 @@ func schedule(clusters []*cluster) (nodes []dag.Node, owners []owner) {
 				nodes[user].After = append(nodes[user].After, other)
 			}
 		}
-		if o.resource.Kind == schema.TargetPoolMembers {
+		if o.resource.Kind == kinds.TargetPoolMembers {
 			// A renamed pool hands on the target pools that it is still in.
 			for _, pool := range workOnNodes(owners, func(pool owner) bool { return pool.cluster == o.cluster && pool.resource.Leftover }) {
 				nodes[pool].After = append(nodes[pool].After, user)
 			}
 		}
-		if o.resource.Kind == schema.TargetPool && o.resource.Action == plan.Delete {
+		if o.resource.Kind == kinds.TargetPool && o.resource.Action == plan.Delete {
 			// Pools that go may be members that no record claims.
 			nodes[user].After = append(nodes[user].After, workOnNodes(owners, func(nodes owner) bool { return nodes.cluster == o.cluster })...)
 		}
 		if account := o.cluster.doomedAccount(o.resource); account != nil {
 			nodes[user].After = append(nodes[user].After, runningAs(account.ID, o.cluster, owners)...)
 		}
-		if o.resource.Kind == schema.Router && o.resource.HasWork() {
+		if o.resource.Kind == kinds.Router && o.resource.HasWork() {
 			nodes[user].After = append(nodes[user].After, nodesIn(cloudapi.Location(o.resource.ID), owners)...)
 		}
 	}
@@ -129,10 +129,10 @@ func nodesIn(region string, owners []owner) []int {
 // doomedAccount returns the plan of the service account that r is, or holds the roles of, if that is to be deleted.
 // An account's turn comes after that of its roles, so both may use its plan.
 func (c *cluster) doomedAccount(r *plan.Resource) *plan.Resource {
-	if r.Kind == schema.ProjectIAMMember {
+	if r.Kind == kinds.ProjectIAMMember {
 		r = c.Planned[cloudapi.Owner(r.Kind, r.ID)]
 	}
-	if r == nil || r.Kind != schema.ServiceAccount || r.Action != plan.Delete {
+	if r == nil || r.Kind != kinds.ServiceAccount || r.Action != plan.Delete {
 		return nil
 	}
 	return r
@@ -141,12 +141,12 @@ func (c *cluster) doomedAccount(r *plan.Resource) *plan.Resource {
 // replacedMembers returns the IDs of the pools that leave a target pool and are replaced
 // too. They leave afterwards, since a successor joins whatever the old pool was in.
 func (c *cluster) replacedMembers(r *plan.Resource) (ids []string) {
-	if r.Kind != schema.TargetPoolMembers {
+	if r.Kind != kinds.TargetPoolMembers {
 		return nil
 	}
 	for _, change := range r.Changes {
 		name, _ := change.Before.(string)
-		if pool := c.Planned[cloudapi.ID(c.Model.Cluster.ID, schema.NodePool, name)]; pool != nil && pool.Action == plan.Replace {
+		if pool := c.Planned[cloudapi.ID(c.Model.Cluster.ID, kinds.NodePool, name)]; pool != nil && pool.Action == plan.Replace {
 			ids = append(ids, pool.ID)
 		}
 	}
@@ -155,7 +155,7 @@ func (c *cluster) replacedMembers(r *plan.Resource) (ids []string) {
 
 // prerequisites returns the IDs that a task waits for. What the pools need holds up a cluster only at its creation.
 func prerequisites(task delta.Declared, r *plan.Resource) []string {
-	if r.Kind == schema.Cluster && r.Action != plan.Create {
+	if r.Kind == kinds.Cluster && r.Action != plan.Create {
 		return gkemodel.After(task.Base())
 	}
 	return gkemodel.After(task)
@@ -168,17 +168,17 @@ func (c *cluster) usedBy(r *plan.Resource) []string {
 		ids = gkemodel.After(task)
 	}
 	for id, held := range c.Before.Resources {
-		if id == r.ID || r.Kind == schema.Cluster && held.Kind == schema.NodePool {
+		if id == r.ID || r.Kind == kinds.Cluster && held.Kind == kinds.NodePool {
 			ids = append(ids, held.After...)
 		}
 	}
 	// Another manifest of the run may be deleting what this one only refers to.
 	for _, reference := range c.Model.Outside {
-		if reference.From == r.ID || r.Kind == schema.Cluster && cloudapi.ClusterOf(reference.From) == r.ID {
+		if reference.From == r.ID || r.Kind == kinds.Cluster && cloudapi.ClusterOf(reference.From) == r.ID {
 			ids = append(ids, reference.ID)
 		}
 	}
-	if c.Plan.Delete && r.Kind == schema.TargetPoolMembers {
+	if c.Plan.Delete && r.Kind == kinds.TargetPoolMembers {
 		ids = append(ids, c.Model.Cluster.ID) // Its pools go with the cluster.
 	}
 	return ids

@@ -8,8 +8,8 @@ import (
 	"github.com/google/uuid"
 	"k8s.io/klog/v2"
 
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/retry"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -48,7 +48,7 @@ func Signed(account tree.Tree, prefix string) bool {
 // expect gives a resource that the plan creates a prefix. That of an earlier or a concurrent run stays.
 func expect(held *state.Resource, planned *plan.Resource) {
 	creates := planned.Action == plan.Create || planned.Action == plan.Replace
-	if creates && held.RequestPrefix == "" && held.Kind != schema.Cluster && cloudapi.Known(held.Kind) {
+	if creates && held.RequestPrefix == "" && held.Kind != kinds.Cluster && cloudapi.Known(held.Kind) {
 		held.RequestPrefix = uuid.NewString()[:prefixLength]
 	}
 }
@@ -61,7 +61,7 @@ func prove(ctx context.Context, cloud *cloudapi.API, status state.Status) (prove
 	var mu sync.Mutex
 	var searches sync.WaitGroup
 	for id, held := range status.Resources {
-		if held.RequestPrefix == "" || held.Kind == schema.NodePool {
+		if held.RequestPrefix == "" || held.Kind == kinds.NodePool {
 			continue
 		}
 		searches.Go(func() {
@@ -81,7 +81,7 @@ func prove(ctx context.Context, cloud *cloudapi.API, status state.Status) (prove
 
 // createdUnder returns the server's id of what was created under a resource's prefix, or "".
 func createdUnder(ctx context.Context, cloud *cloudapi.API, id string, held *state.Resource) (string, error) {
-	if held.Kind != schema.ServiceAccount {
+	if held.Kind != kinds.ServiceAccount {
 		return cloud.Client().Inserted(ctx, id, held.RequestPrefix)
 	}
 	// IAM's replicas learn of an account one by one, so one miss says little.

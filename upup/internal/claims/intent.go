@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/gkeup/gkeup/internal/diff"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -39,7 +39,7 @@ func (i Intent) Claim(status *state.Status) {
 	}
 	known := status.Resources[i.Planned.ID] != nil
 	held := i.entry(status)
-	if held.Kind == schema.NodePool && (!known || i.Absent) {
+	if held.Kind == kinds.NodePool && (!known || i.Absent) {
 		held.Created, held.Unconfirmed = false, true
 	}
 	expect(held, i.Planned)
@@ -50,7 +50,7 @@ func (i Intent) Claim(status *state.Status) {
 			held.Claims[change.Path] = intending(claim, nil)
 		}
 	}
-	for _, leaf := range diff.Leaves(i.Planned.Kind, i.Settings) {
+	for _, leaf := range diff.Leaves(kinds.Fields(i.Planned.Kind), i.Settings) {
 		claim := held.Claims[leaf.Path]
 		claim.Adopted = i.adopts(held, leaf)
 		switch {
@@ -83,7 +83,7 @@ func (i Intent) Confirm(status *state.Status) {
 			delete(held.Claims, released.Path)
 		}
 	}
-	for _, leaf := range diff.Leaves(i.Planned.Kind, i.Settings) {
+	for _, leaf := range diff.Leaves(kinds.Fields(i.Planned.Kind), i.Settings) {
 		if leaf.Value != nil {
 			held.Claims[leaf.Path] = state.Claim{Value: leaf.Value, Adopted: i.adopts(held, leaf)}
 		}
@@ -108,12 +108,12 @@ func (i Intent) settle(held *state.Resource) {
 		held.Unconfirmed = false
 	}
 	observed := cloudapi.Identity(i.Planned.Observed)
-	if held.Kind == schema.NodePool && observed != "" && action != plan.Replace {
+	if held.Kind == kinds.NodePool && observed != "" && action != plan.Replace {
 		held.ServerID = observed
 	}
 	// This run has looked for the operations of an earlier prefix, and the resource is there without one.
 	searched := i.Alone && held.RequestPrefix == before.RequestPrefix && action != plan.Create && action != plan.Replace
-	if searched || held.Kind == schema.NodePool && !held.Unconfirmed {
+	if searched || held.Kind == kinds.NodePool && !held.Unconfirmed {
 		held.RequestPrefix = ""
 	}
 	if held.Rebuild == nil {
@@ -131,7 +131,7 @@ func (i Intent) Remember(status *state.Status, rebuild *state.Rebuild, prefix st
 	held := status.Resources[i.Planned.ID]
 	if held == nil {
 		held = i.entry(status)
-		held.Unconfirmed = held.Kind == schema.NodePool
+		held.Unconfirmed = held.Kind == kinds.NodePool
 	}
 	held.Rebuild, held.RequestPrefix = rebuild, cmp.Or(held.RequestPrefix, prefix)
 }
@@ -163,7 +163,7 @@ func (i Intent) adopts(held *state.Resource, leaf diff.Leaf) bool {
 // Withdraw takes back the values that lost a conflict, so that they are never mistaken for ours.
 func (i Intent) Withdraw(status *state.Status) {
 	held := i.entry(status)
-	if held.Kind == schema.NodePool && i.Planned.Action == plan.Create && i.Alone && (i.Before == nil || i.Before.RequestPrefix == "") {
+	if held.Kind == kinds.NodePool && i.Planned.Action == plan.Create && i.Alone && (i.Before == nil || i.Before.RequestPrefix == "") {
 		held.RequestPrefix = "" // The pool that is there is someone else's.
 	}
 	for _, conflict := range i.Planned.Conflicts {

@@ -3,7 +3,7 @@ package claims
 import (
 	"slices"
 
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
@@ -27,12 +27,12 @@ func (v *Records) Memberships(pool string) (found []Membership, err error) {
 	if err != nil {
 		return nil, err
 	}
-	others, err := v.projected(schema.NodePool)
+	others, err := v.projected(kinds.NodePool)
 	others = slices.DeleteFunc(slices.Clone(others), func(record *state.Record) bool { return record.Metadata.Key == v.key })
 	entry := tree.Path{{Key: "nodePools"}}.Entry(pool).String()
 	for _, record := range append(others, own) {
 		for id, held := range record.Status.Resources {
-			if _, claimed := held.Claims[entry]; claimed && held.Kind == schema.TargetPoolMembers {
+			if _, claimed := held.Claims[entry]; claimed && held.Kind == kinds.TargetPoolMembers {
 				found = append(found, Membership{ID: id, TargetPool: cloudapi.Owner(held.Kind, id), Manager: record.Metadata.Manager, Own: record == own})
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 )
@@ -18,7 +19,7 @@ func (v *Records) PassOn(ctx context.Context, updater state.Updater, id string, 
 	}
 	added := map[string]bool{}
 	for path, claim := range held.Claims {
-		if !claim.Adopted && (diff.IsEntry(held.Kind, path) || cloudapi.Attachment(held.Kind)) {
+		if !claim.Adopted && (diff.IsEntry(kinds.Fields(held.Kind), path) || cloudapi.Attachment(held.Kind)) {
 			added[path] = true
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/gkeup/gkeup/internal/diff"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 )
@@ -275,7 +275,7 @@ func (v *Records) Protects() (bool, error) {
 }
 
 func (v *Records) protects(record *state.Record) (bool, error) {
-	if record.Spec[schema.DeletionProtection] != true {
+	if record.Spec[kinds.DeletionProtection] != true {
 		return false, nil
 	}
 	return v.current(record)
@@ -306,7 +306,7 @@ func (v *Records) Protectors() ([]string, error) {
 // covers reports whether a live value is one that a claim gave, or set out to give, a path.
 func covers(kind, path string, claim state.Claim, live any) bool {
 	for _, value := range append([]any{claim.Value}, claim.Pending...) {
-		if value != nil && diff.Same(kind, path, value, live) {
+		if value != nil && diff.Same(kinds.Fields(kind), path, value, live) {
 			return true
 		}
 	}

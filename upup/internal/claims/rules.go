@@ -6,8 +6,7 @@ import (
 	"slices"
 
 	"github.com/gkeup/gkeup/internal/diff"
-	"github.com/gkeup/gkeup/internal/route"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -32,7 +31,7 @@ func (v *Records) Drop(kind, id string, want, live tree.Tree) (Dropped, error) {
 		return dropped, err
 	}
 	declared := map[string]any{}
-	for _, leaf := range diff.Leaves(kind, want) {
+	for _, leaf := range diff.Leaves(kinds.Fields(kind), want) {
 		declared[leaf.Path] = leaf.Value
 	}
 	var paths []string
@@ -43,7 +42,7 @@ func (v *Records) Drop(kind, id string, want, live tree.Tree) (Dropped, error) {
 	}
 	slices.Sort(paths)
 	for _, path := range paths {
-		claim, value := held.Claims[path], diff.Get(kind, live, path)
+		claim, value := held.Claims[path], diff.Get(kinds.Fields(kind), live, path)
 		dropped.Released = append(dropped.Released, plan.Entry{Path: path, Value: claim.Value})
 		if _, null := declared[path]; null || value == nil {
 			continue
@@ -72,13 +71,13 @@ func (v *Records) Drop(kind, id string, want, live tree.Tree) (Dropped, error) {
 // removable reports whether dropping a path takes it out of the cloud. A
 // health check is no entry: it goes only when its whole task does. Protection ends with its line.
 func removable(kind, path string, want tree.Tree) bool {
-	return diff.IsEntry(kind, path) || path == schema.DeletionProtection || kind == schema.PoolHealthCheck && want == nil
+	return diff.IsEntry(kinds.Fields(kind), path) || path == kinds.DeletionProtection || kind == kinds.PoolHealthCheck && want == nil
 }
 
 // staysNote says that a field stays, and how to change it if an update can.
 func staysNote(kind, path string, live tree.Tree) string {
-	switch value := diff.Get(kind, live, path); {
-	case route.CreateOnly(kind, live, plan.Change{Path: path, Before: value}):
+	switch value := diff.Get(kinds.Fields(kind), live, path); {
+	case kinds.Routes(kind).CreateOnly(live, plan.Change{Path: path, Before: value}):
 		return path + " left the manifest and stays as it is in the cloud"
 	case value == true:
 		return path + " left the manifest and stays true in the cloud; set it to false to turn it off"
@@ -143,7 +142,7 @@ func (v *Records) Declarer(kind, id string) (string, error) {
 // Contestable reports whether any record can bear on the changes. A new entry takes nothing from anyone.
 func Contestable(kind string, live tree.Tree, changes []plan.Change) bool {
 	return live != nil && slices.ContainsFunc(changes, func(change plan.Change) bool {
-		return !diff.IsEntry(kind, change.Path) || diff.Get(kind, live, change.Path) != nil
+		return !diff.IsEntry(kinds.Fields(kind), change.Path) || diff.Get(kinds.Fields(kind), live, change.Path) != nil
 	})
 }
 
@@ -156,13 +155,13 @@ func (v *Records) Conflicts(kind, id string, live tree.Tree, changes []plan.Chan
 	if len(holders) == 0 {
 		return nil, err
 	}
-	after := diff.Apply(kind, live, changes)
+	after := diff.Apply(kinds.Fields(kind), live, changes)
 	var conflicts []plan.Conflict
 	for _, change := range changes {
-		now := diff.Get(kind, live, change.Path)
+		now := diff.Get(kinds.Fields(kind), live, change.Path)
 		for _, holder := range holders {
 			claim := holder.Claims[change.Path]
-			if !change.Dropped && covers(kind, change.Path, claim, now) && !covers(kind, change.Path, claim, diff.Get(kind, after, change.Path)) {
+			if !change.Dropped && covers(kind, change.Path, claim, now) && !covers(kind, change.Path, claim, diff.Get(kinds.Fields(kind), after, change.Path)) {
 				conflicts = append(conflicts, plan.Conflict{
 					Path: change.Path, Saw: change.Before, Found: now, Wanted: change.After, Manager: holder.Who(v.key),
 				})
@@ -179,7 +178,7 @@ func Own(held *state.Resource, live tree.Tree) (removals []plan.Change) {
 		return nil
 	}
 	for _, path := range slices.Sorted(maps.Keys(held.Claims)) {
-		if value := diff.Get(held.Kind, live, path); diff.IsEntry(held.Kind, path) && covers(held.Kind, path, held.Claims[path], value) {
+		if value := diff.Get(kinds.Fields(held.Kind), live, path); diff.IsEntry(kinds.Fields(held.Kind), path) && covers(held.Kind, path, held.Claims[path], value) {
 			removals = append(removals, plan.Change{Path: path, Before: value})
 		}
 	}
@@ -190,14 +189,14 @@ func Own(held *state.Resource, live tree.Tree) (removals []plan.Change) {
 // replacement also gives a pool new instance groups, but leaves it the values that the manager set.
 func Remade(held *state.Resource, live tree.Tree) bool {
 	replacing := held.Rebuild != nil || held.RequestPrefix != ""
-	if held.Kind != schema.NodePool || replacing || !cloudapi.Differ(held.ServerID, cloudapi.Identity(live)) {
+	if held.Kind != kinds.NodePool || replacing || !cloudapi.Differ(held.ServerID, cloudapi.Identity(live)) {
 		return false
 	}
 	kept := 0
 	for path, claim := range held.Claims {
 		switch {
 		case path == "nodeCount": // It is read only while it is declared.
-		case !covers(held.Kind, path, claim, diff.Get(held.Kind, live, path)):
+		case !covers(held.Kind, path, claim, diff.Get(kinds.Fields(held.Kind), live, path)):
 			return true
 		default:
 			kept++
@@ -227,9 +226,9 @@ func Landed(held *state.Resource, before, after tree.Tree) (paths []string) {
 		return nil
 	}
 	for path, claim := range held.Claims {
-		now := diff.Get(held.Kind, after, path)
-		if !diff.Unchanged(held.Kind, path, diff.Get(held.Kind, before, path), now) &&
-			slices.ContainsFunc(claim.Pending, func(v any) bool { return diff.Same(held.Kind, path, v, now) }) {
+		now := diff.Get(kinds.Fields(held.Kind), after, path)
+		if !diff.Unchanged(kinds.Fields(held.Kind), path, diff.Get(kinds.Fields(held.Kind), before, path), now) &&
+			slices.ContainsFunc(claim.Pending, func(v any) bool { return diff.Same(kinds.Fields(held.Kind), path, v, now) }) {
 			paths = append(paths, path)
 		}
 	}

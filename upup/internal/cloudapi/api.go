@@ -11,7 +11,7 @@ import (
 
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
@@ -37,8 +37,8 @@ func (a *API) Get(ctx context.Context, kind, id string) (tree.Tree, error) {
 	switch {
 	case a.snapshot == nil:
 		return a.fetch(ctx, kind, id)
-	case kind == schema.NodePool:
-		cluster, err := a.Get(ctx, schema.Cluster, ClusterOf(id))
+	case kind == kinds.NodePool:
+		cluster, err := a.Get(ctx, kinds.Cluster, ClusterOf(id))
 		return Pool(cluster, path.Base(id)), err
 	}
 	return a.snapshot.resources.get(id, func() (tree.Tree, error) {
@@ -52,7 +52,7 @@ func (a *API) Get(ctx context.Context, kind, id string) (tree.Tree, error) {
 // IDOfCluster returns a function that reads the server's id of a cluster, which is "" if there is none.
 func (a *API) IDOfCluster(id string) func(context.Context) (string, error) {
 	return func(ctx context.Context) (string, error) {
-		live, err := a.Get(ctx, schema.Cluster, id)
+		live, err := a.Get(ctx, kinds.Cluster, id)
 		return ServerID(live), err
 	}
 }
@@ -72,7 +72,7 @@ func (a *API) GetAll(ctx context.Context, refs ...Ref) ([]tree.Tree, error) {
 
 func (a *API) fetch(ctx context.Context, kind, id string) (tree.Tree, error) {
 	live, err := a.client.Read(ctx, gcp.Call{Method: collections[kind] + ".get", Name: id})
-	if kind == schema.ServiceAccount && gcp.Classify(err) == gcp.Forbidden {
+	if kind == kinds.ServiceAccount && gcp.Classify(err) == gcp.Forbidden {
 		// IAM answers 403 for an account that it does not know yet. Whoever may list accounts may read them.
 		accounts, listErr := a.List(ctx, kind, path.Dir(path.Dir(id)))
 		if listErr == nil {
@@ -88,9 +88,9 @@ func prepare(kind string, live tree.Tree) tree.Tree {
 		return nil
 	}
 	for _, pool := range tree.List[tree.Tree](live, "nodePools") {
-		diff.Live(schema.NodePool, pool)
+		diff.Live(kinds.Fields(kinds.NodePool), pool)
 	}
-	return diff.Live(kind, live)
+	return diff.Live(kinds.Fields(kind), live)
 }
 
 // List returns the Compute or IAM resources of a kind in a scope such as projects/P/global.

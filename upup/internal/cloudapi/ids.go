@@ -4,24 +4,24 @@ import (
 	"path"
 	"strings"
 
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
 // collections gives, for each kind that the APIs know, the word that stands
 // before a resource's name in its ID. It is also the prefix of its methods.
 var collections = map[string]string{
-	schema.Cluster:         "clusters",
-	schema.NodePool:        "nodePools",
-	schema.Network:         "networks",
-	schema.Subnetwork:      "subnetworks",
-	schema.Router:          "routers",
-	schema.Firewall:        "firewalls",
-	schema.Address:         "addresses",
-	schema.HTTPHealthCheck: "httpHealthChecks",
-	schema.TargetPool:      "targetPools",
-	schema.ForwardingRule:  "forwardingRules",
-	schema.ServiceAccount:  "serviceAccounts",
+	kinds.Cluster:         "clusters",
+	kinds.NodePool:        "nodePools",
+	kinds.Network:         "networks",
+	kinds.Subnetwork:      "subnetworks",
+	kinds.Router:          "routers",
+	kinds.Firewall:        "firewalls",
+	kinds.Address:         "addresses",
+	kinds.HTTPHealthCheck: "httpHealthChecks",
+	kinds.TargetPool:      "targetPools",
+	kinds.ForwardingRule:  "forwardingRules",
+	kinds.ServiceAccount:  "serviceAccounts",
 }
 
 // Known reports whether a kind is a resource of one of the APIs.
@@ -32,7 +32,7 @@ func ID(scope, kind, name string) string { return scope + "/" + collections[kind
 
 // ClusterID returns the ID of a cluster.
 func ClusterID(project, location, name string) string {
-	return ID("projects/"+project+"/locations/"+location, schema.Cluster, name)
+	return ID("projects/"+project+"/locations/"+location, kinds.Cluster, name)
 }
 
 // Prefix returns the first n segments of an ID.
@@ -51,17 +51,17 @@ func Location(id string) string { return path.Base(Prefix(id, 4)) }
 func ClusterOf(id string) string { return Prefix(id, 6) }
 
 // InCluster reports whether resources of a kind live and die with a cluster.
-func InCluster(kind string) bool { return kind == schema.Cluster || kind == schema.NodePool }
+func InCluster(kind string) bool { return kind == kinds.Cluster || kind == kinds.NodePool }
 
 // Recreated reports whether a kind is replaced by deleting it and creating it again.
 func Recreated(kind string) bool {
-	return Known(kind) && !InCluster(kind) && kind != schema.ServiceAccount
+	return Known(kind) && !InCluster(kind) && kind != kinds.ServiceAccount
 }
 
 // Attachment reports whether a kind is a part of another resource. It has no
 // existence of its own: creating and deleting it are updates of its owner.
 func Attachment(kind string) bool {
-	return kind == schema.PoolHealthCheck || kind == schema.TargetPoolMembers || kind == schema.ProjectIAMMember
+	return kind == kinds.PoolHealthCheck || kind == kinds.TargetPoolMembers || kind == kinds.ProjectIAMMember
 }
 
 // HealthCheckID returns the ID of the attachment that holds a target pool's health check.
@@ -69,15 +69,15 @@ func HealthCheckID(targetPool string) string { return targetPool + "/healthCheck
 
 // Owner returns the ID of the resource that an attachment belongs to.
 func Owner(kind, id string) string {
-	if kind == schema.ProjectIAMMember {
-		return ID(Prefix(id, 2), schema.ServiceAccount, strings.TrimPrefix(path.Base(id), "serviceAccount:"))
+	if kind == kinds.ProjectIAMMember {
+		return ID(Prefix(id, 2), kinds.ServiceAccount, strings.TrimPrefix(path.Base(id), "serviceAccount:"))
 	}
 	return Prefix(id, 6)
 }
 
 // ComputeScope returns the scope of a kind's resources in a project and a region, which may be "global".
 func ComputeScope(kind, project, region string) string {
-	if region == "global" || kind == schema.Network || kind == schema.Firewall || kind == schema.HTTPHealthCheck {
+	if region == "global" || kind == kinds.Network || kind == kinds.Firewall || kind == kinds.HTTPHealthCheck {
 		return "projects/" + project + "/global"
 	}
 	return "projects/" + project + "/regions/" + region

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/gkeup/gkeup/internal/gcpname"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
@@ -15,13 +15,13 @@ import (
 func (u *Usage) Stranded(router, after tree.Tree) []string {
 	network := gcpname.Relative(tree.As[string](router, "network"))
 	remaining := tree.List[tree.Tree](after, "nats")
-	for _, other := range u.lists[schema.Router] {
+	for _, other := range u.lists[kinds.Router] {
 		if other.id != u.used.ID && Mentions(other.live["network"], network) {
 			remaining = append(remaining, tree.List[tree.Tree](other.live, "nats")...)
 		}
 	}
 	var ids []string
-	for _, cluster := range u.lists[schema.Cluster] {
+	for _, cluster := range u.lists[kinds.Cluster] {
 		if gcpname.Region(Location(cluster.id)) != Location(u.used.ID) || !Mentions(cluster.live["networkConfig"], network) {
 			continue
 		}
@@ -38,7 +38,7 @@ func (u *Usage) Stranded(router, after tree.Tree) []string {
 // Expect counts a router that is yet to be written to those that may take over.
 func (u *Usage) Expect(id string, router tree.Tree) {
 	if path.Dir(id) == path.Dir(u.used.ID) {
-		u.lists[schema.Router] = append(u.lists[schema.Router], listed{id, router})
+		u.lists[kinds.Router] = append(u.lists[kinds.Router], listed{id, router})
 	}
 }
 
@@ -54,7 +54,7 @@ func privateNodes(cluster listed) map[string]string {
 	for _, pool := range tree.List[tree.Tree](cluster.live, "nodePools") {
 		own, says := tree.Get(pool, "networkConfig", "enablePrivateNodes").(bool)
 		if own || private && !says {
-			id := ID(cluster.id, schema.NodePool, tree.As[string](pool, "name"))
+			id := ID(cluster.id, kinds.NodePool, tree.As[string](pool, "name"))
 			subnetworks[id] = path.Base(cmp.Or(tree.As[string](pool, "networkConfig", "subnetwork"), usual))
 		}
 	}

@@ -7,8 +7,7 @@ import (
 
 	"k8s.io/klog/v2"
 
-	"github.com/gkeup/gkeup/internal/gcp"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
@@ -68,9 +67,9 @@ func (a *API) Release(refs []Ref) {
 // bulkCollection returns the list that holds a resource, or "" if a list would not pay.
 func bulkCollection(kind, id string) string {
 	switch {
-	case kind == schema.Cluster:
+	case kind == kinds.Cluster:
 		return Prefix(id, 2) + "/locations/-/clusters"
-	case kind == schema.NodePool, kind == schema.ServiceAccount, collections[kind] == "":
+	case kind == kinds.NodePool, kind == kinds.ServiceAccount, collections[kind] == "":
 		return "" // Pools come with their cluster, and IAM's pages are small.
 	}
 	return path.Dir(id)
@@ -89,7 +88,7 @@ func (s *snapshot) listed(kind, id string) (tree.Tree, bool) {
 }
 
 func (a *API) index(ctx context.Context, kind, collection string) (lookup, error) {
-	if kind == schema.Cluster {
+	if kind == kinds.Cluster {
 		return a.indexClusters(ctx, collection)
 	}
 	return a.indexCompute(ctx, collection)
@@ -102,7 +101,7 @@ func (a *API) indexClusters(ctx context.Context, collection string) (lookup, err
 		if !found {
 			return nil, complete
 		}
-		live, err := gcp.DecodeCluster(encoded)
+		live, err := kinds.DecodeCluster(encoded)
 		return live, err == nil
 	}, err
 }

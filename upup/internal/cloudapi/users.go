@@ -13,6 +13,7 @@ import (
 
 	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/gcpname"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
@@ -64,7 +65,7 @@ func (a *API) Usage(ctx context.Context, used Ref, clusterID string) (*Usage, er
 	for kind := range collections {
 		switch {
 		case !mayUse(kind, used.Kind):
-		case kind != schema.Cluster:
+		case kind != kinds.Cluster:
 			if scope := ComputeScope(kind, Project(used.ID), region); !strings.HasSuffix(scope, "/regions/") {
 				read(kind, scope, false)
 			}
@@ -81,18 +82,18 @@ func (a *API) Usage(ctx context.Context, used Ref, clusterID string) (*Usage, er
 // mayUse reports whether resources of a kind have to be listed to find the users of another kind.
 func mayUse(kind, used string) bool {
 	switch {
-	case used == schema.Router:
-		return kind == schema.Cluster || kind == schema.Router // Nothing refers to a router, but nodes need its NATs.
-	case kind == schema.NodePool, kind == schema.Subnetwork:
+	case used == kinds.Router:
+		return kind == kinds.Cluster || kind == kinds.Router // Nothing refers to a router, but nodes need its NATs.
+	case kind == kinds.NodePool, kind == kinds.Subnetwork:
 		return false // A cluster lists its pools itself, and a network its subnetworks.
-	case used == schema.ServiceAccount:
-		return kind == schema.Cluster // A firewall rule that names an account does not need it.
+	case used == kinds.ServiceAccount:
+		return kind == kinds.Cluster // A firewall rule that names an account does not need it.
 	}
-	return refers(schema.Of(kind), used)
+	return refers(kinds.Fields(kind), used)
 }
 
 func idIn(scope, kind string, item tree.Tree) string {
-	if kind == schema.Cluster {
+	if kind == kinds.Cluster {
 		return ClusterID(Project(scope), tree.As[string](item, "location"), tree.As[string](item, "name"))
 	}
 	return ID(scope, kind, tree.As[string](item, "name"))
@@ -100,11 +101,11 @@ func idIn(scope, kind string, item tree.Tree) string {
 
 // Users returns the IDs of what uses the live resource.
 func (u *Usage) Users(live tree.Tree) []string {
-	if u.used.Kind == schema.Router {
+	if u.used.Kind == kinds.Router {
 		return u.Stranded(live, nil)
 	}
 	links := tree.List[string](live, "users")
-	if u.used.Kind == schema.Network && !tree.As[bool](live, "autoCreateSubnetworks") {
+	if u.used.Kind == kinds.Network && !tree.As[bool](live, "autoCreateSubnetworks") {
 		links = append(links, tree.List[string](live, "subnetworks")...)
 	}
 	for i, link := range links {
@@ -112,7 +113,7 @@ func (u *Usage) Users(live tree.Tree) []string {
 	}
 	for kind, items := range u.lists {
 		for _, item := range items {
-			if kind == schema.Cluster {
+			if kind == kinds.Cluster {
 				links = append(links, clusterUsers(item, u.used.ID)...)
 			} else if Mentions(item.live, u.used.ID) {
 				links = append(links, item.id)
@@ -134,7 +135,7 @@ func clusterUsers(cluster listed, id string) []string {
 	var pools []string
 	for _, pool := range tree.List[tree.Tree](cluster.live, "nodePools") {
 		if Mentions(pool, id) {
-			pools = append(pools, ID(cluster.id, schema.NodePool, tree.As[string](pool, "name")))
+			pools = append(pools, ID(cluster.id, kinds.NodePool, tree.As[string](pool, "name")))
 		}
 	}
 	return pools

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
@@ -40,7 +40,7 @@ func (g *Gate) busy(r Removal, f *facts) string {
 		// An heir's operation may be the one by which another run sets out to delete it.
 		isHeir := deletesInCluster(r) && slices.Contains(r.Heirs, pool)
 		if cloudapi.Status(live) == cloudapi.Provisioning || isHeir && cloudapi.Status(live) == cloudapi.Reconciling {
-			return cloudapi.ID(g.clusterOf(r), schema.NodePool, pool)
+			return cloudapi.ID(g.clusterOf(r), kinds.NodePool, pool)
 		}
 	}
 	return ""
@@ -50,7 +50,7 @@ func (g *Gate) clusterOf(r Removal) string {
 	switch {
 	case cloudapi.InCluster(r.Kind):
 		return cloudapi.ClusterOf(r.ID)
-	case r.Kind == schema.TargetPoolMembers:
+	case r.Kind == kinds.TargetPoolMembers:
 		return cloudapi.MembersCluster(r.ID)
 	}
 	return g.ClusterID
@@ -61,7 +61,7 @@ func changing(live tree.Tree) bool {
 }
 
 func (g *Gate) checkTakeover(r Removal, f *facts) error {
-	carriesLoad := r.Kind == schema.NodePool || r.Kind == schema.TargetPoolMembers
+	carriesLoad := r.Kind == kinds.NodePool || r.Kind == kinds.TargetPoolMembers
 	for _, pool := range g.takingOver(r) {
 		live := cloudapi.Pool(f.cluster, pool)
 		switch trouble := cloudapi.Unhealthy(live); {
@@ -95,8 +95,8 @@ func Protection(declared bool, managers []string, cluster tree.Tree) error {
 		return errors.New("spec.deletionProtection is true; set it to false and apply that first")
 	case len(managers) > 0:
 		return fmt.Errorf("deletionProtection is true in the record of manager %s; set it to false there and apply that first", strings.Join(managers, ", "))
-	case cluster[schema.DeletionProtection] == true:
-		return fmt.Errorf("the cluster has the label %s, from a manifest with deletionProtection; apply deletionProtection: false first", schema.ProtectionLabel)
+	case cluster[kinds.DeletionProtection] == true:
+		return fmt.Errorf("the cluster has the label %s, from a manifest with deletionProtection; apply deletionProtection: false first", kinds.ProtectionLabel)
 	}
 	return nil
 }

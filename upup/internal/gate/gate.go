@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/safeguard"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/claims"
@@ -172,7 +172,7 @@ func (g *Gate) readSurroundings(ctx context.Context, records *claims.Records, r 
 			return err
 		})
 	}
-	if r.Kind == schema.NodePool && (r.Reason == Unwanted || r.Reason == Renamed) {
+	if r.Kind == kinds.NodePool && (r.Reason == Unwanted || r.Reason == Renamed) {
 		reads.Go(func() error {
 			f.balanced = InTargetPools(records, path.Base(r.RecordID))
 			return nil

@@ -8,8 +8,8 @@ import (
 	"path"
 	"slices"
 
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/safeguard"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/claims"
@@ -22,7 +22,7 @@ import (
 // The id in Shown stands for the live one, which checkIdentity holds against it.
 func keptByRecords(ctx context.Context, records *claims.Records, r Removal) (string, error) {
 	// A declared resource is its manager's to change, and a cluster goes by name.
-	if r.Reason == Superseded || r.Reason == Edited || r.Kind == schema.Cluster {
+	if r.Reason == Superseded || r.Reason == Edited || r.Kind == kinds.Cluster {
 		return "", nil
 	}
 	if safeguard.On(ctx, safeguard.Claims) {
@@ -63,7 +63,7 @@ func Declarer(records *claims.Records, kind, id string) (string, error) {
 // Relier names a manager who declares a resource without claiming its entries, and so may need any of them.
 func Relier(records *claims.Records, kind, id string) (string, error) {
 	switch {
-	case kind == schema.TargetPoolMembers:
+	case kind == kinds.TargetPoolMembers:
 		return "", nil // Those are this cluster's own nodes.
 	case cloudapi.Attachment(kind):
 		id = cloudapi.Owner(kind, id)
@@ -77,13 +77,13 @@ func DeclaredBy(who string) string { return "manager " + who + " declares it" }
 // NotOurs says why a live resource is not a manager's to delete, or returns "". What it holds may be nil.
 func NotOurs(kind string, held *state.Resource, live tree.Tree) string {
 	switch {
-	case held == nil || kind != schema.NodePool && !held.Created:
+	case held == nil || kind != kinds.NodePool && !held.Created:
 		return "this manager's record does not show that it created it"
-	case kind == schema.NodePool && !applied(held):
+	case kind == kinds.NodePool && !applied(held):
 		return "no apply of it by this manager has succeeded, so it may be someone else's"
 	case claims.Remade(held, live):
 		return "it has neither the instance groups nor the settings of the pool that this manager applied"
-	case kind != schema.NodePool && held.ServerID != cloudapi.ServerID(live):
+	case kind != kinds.NodePool && held.ServerID != cloudapi.ServerID(live):
 		return "the one that this manager created is gone, and this is another of its name"
 	}
 	for _, entry := range sharedEntries(kind, live) {

@@ -8,8 +8,7 @@ import (
 	"strings"
 
 	"github.com/gkeup/gkeup/internal/diff"
-	"github.com/gkeup/gkeup/internal/route"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
@@ -21,9 +20,9 @@ import (
 // sharedLists gives, for the kinds whose entries are resources in their own
 // right, the list that holds them. Deleting the owner would take others' with it.
 var sharedLists = map[string]string{
-	schema.Router:     "nats",
-	schema.Subnetwork: "secondaryIpRanges",
-	schema.TargetPool: "instances",
+	kinds.Router:     "nats",
+	kinds.Subnetwork: "secondaryIpRanges",
+	kinds.TargetPool: "instances",
 }
 
 // HoldsResources reports whether a kind has entries that are resources in their own right.
@@ -34,14 +33,14 @@ func sharedEntries(kind string, live tree.Tree) []plan.Entry {
 	if !HoldsResources(kind) {
 		return nil
 	}
-	_, entries := diff.Compare(kind, live, tree.Tree{sharedLists[kind]: []any{}}, diff.Options{})
+	_, entries := diff.Compare(kinds.Fields(kind), live, tree.Tree{sharedLists[kind]: []any{}}, diff.Options{})
 	return entries
 }
 
 func deletesInCluster(r Removal) bool { return r.Changes == nil && cloudapi.InCluster(r.Kind) }
 
 func (g *Gate) readCluster(ctx context.Context, id string) (tree.Tree, error) {
-	return g.API.Get(ctx, schema.Cluster, id)
+	return g.API.Get(ctx, kinds.Cluster, id)
 }
 
 // readResource reads what goes whole. A pool is read with its cluster, so that it and its heir are seen at one moment.
@@ -49,10 +48,10 @@ func (g *Gate) readResource(ctx context.Context, r Removal, f *facts) (err error
 	switch {
 	case r.Changes != nil:
 		f.live = r.Shown
-	case r.Kind == schema.Cluster:
+	case r.Kind == kinds.Cluster:
 		f.cluster, err = g.readCluster(ctx, r.ID)
 		f.live = f.cluster
-	case r.Kind == schema.NodePool:
+	case r.Kind == kinds.NodePool:
 		f.cluster, err = g.readCluster(ctx, cloudapi.ClusterOf(r.ID))
 		f.live = cloudapi.Pool(f.cluster, path.Base(r.ID))
 	default:
@@ -72,7 +71,7 @@ func checkIdentity(r Removal, f *facts) error {
 	if err := SameResource(r.Kind, r.Shown, f.live); err != nil {
 		return err
 	}
-	if len(diff.Between(r.Kind, r.Stored, f.live)) > 0 {
+	if len(diff.Between(kinds.Fields(r.Kind), r.Stored, f.live)) > 0 {
 		return ErrChanged
 	}
 	return nil
@@ -88,7 +87,7 @@ func SameID(observed, live tree.Tree) error {
 
 // SameResource returns a *conflict.Error if live has only its name in common with what was observed.
 func SameResource(kind string, observed, live tree.Tree) error {
-	if kind != schema.NodePool {
+	if kind != kinds.NodePool {
 		return SameID(observed, live)
 	}
 	if cloudapi.Status(observed) == cloudapi.Provisioning {
@@ -96,8 +95,8 @@ func SameResource(kind string, observed, live tree.Tree) error {
 	}
 	// A pool has no id. One that differs in what cannot be updated, or in all its groups, is another pool.
 	var conflicts []plan.Conflict
-	for _, change := range diff.Between(kind, observed, live) {
-		if route.CreateOnly(kind, observed, change) {
+	for _, change := range diff.Between(kinds.Fields(kind), observed, live) {
+		if kinds.Routes(kind).CreateOnly(observed, change) {
 			conflicts = append(conflicts, plan.Conflict{Path: change.Path, Saw: change.Before, Found: change.After})
 		}
 	}
@@ -118,7 +117,7 @@ func Deletable(kind string, observed, live tree.Tree) error {
 	}
 	var conflicts []plan.Conflict
 	for _, entry := range sharedEntries(kind, live) {
-		if diff.Get(kind, observed, entry.Path) == nil {
+		if diff.Get(kinds.Fields(kind), observed, entry.Path) == nil {
 			conflicts = append(conflicts, plan.Conflict{Path: entry.Path, Found: entry.Value})
 		}
 	}
@@ -127,14 +126,14 @@ func Deletable(kind string, observed, live tree.Tree) error {
 
 // RemovesNAT reports whether the changes to a resource may take a NAT away, whole or from a subnetwork.
 func RemovesNAT(kind string, changes []plan.Change) bool {
-	return kind == schema.Router && slices.ContainsFunc(changes, func(change plan.Change) bool {
+	return kind == kinds.Router && slices.ContainsFunc(changes, func(change plan.Change) bool {
 		before, _ := change.Before.(tree.Tree)
 		after, _ := change.After.(tree.Tree)
 		if before == nil || !strings.HasPrefix(change.Path, "nats[") {
 			return false
 		}
 		listed := after["subnetworks"]
-		return after == nil || listed != nil && !diff.Same(kind, change.Path, tree.Tree{"subnetworks": listed}, before)
+		return after == nil || listed != nil && !diff.Same(kinds.Fields(kind), change.Path, tree.Tree{"subnetworks": listed}, before)
 	})
 }
 
@@ -142,7 +141,7 @@ func needsUsage(r Removal) bool {
 	switch {
 	case r.Changes != nil:
 		return RemovesNAT(r.Kind, r.Changes)
-	case r.Kind == schema.Router:
+	case r.Kind == kinds.Router:
 		return len(sharedEntries(r.Kind, r.Shown)) > 0 || r.Stored != nil
 	}
 	return !cloudapi.InCluster(r.Kind)
@@ -155,7 +154,7 @@ func checkUsers(r Removal, f *facts) error {
 	users := f.usage.Users(f.live)
 	if r.Changes != nil {
 		going := slices.DeleteFunc(slices.Clone(r.Changes), func(change plan.Change) bool { return f.keptEntries[change.Path] != "" })
-		users = f.usage.Stranded(f.live, diff.Apply(r.Kind, f.live, going))
+		users = f.usage.Stranded(f.live, diff.Apply(kinds.Fields(r.Kind), f.live, going))
 	}
 	return InUse(r.Kind, users)
 }
@@ -166,9 +165,9 @@ func InUse(kind string, users []string) error {
 	switch {
 	case len(users) == 0:
 		return nil
-	case kind == schema.ServiceAccount:
+	case kind == kinds.ServiceAccount:
 		return fmt.Errorf("refused: nodes still run as this account: %s; give them another, or keep it by declaring it with the lifecycle ExistsAndValidates", list)
-	case kind == schema.Router:
+	case kind == kinds.Router:
 		return fmt.Errorf("refused: these private nodes would be left without a NAT: %s; keep it until they are gone or have another, or remove it with gcloud if they need none", list)
 	}
 	return fmt.Errorf("refused: it is being used by %s; gkeup deletes only what it created, so remove or detach that and run again", list)

@@ -10,7 +10,7 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/dag"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 )
@@ -62,7 +62,7 @@ func (b Builder) Model(doc *manifest.Document, overrides map[string]string) (*Mo
 		}
 	}
 	if m.Cluster.DeletionProtection && m.Cluster.Lifecycle == fi.LifecycleSync {
-		m.Cluster.Settings[schema.DeletionProtection] = true // Any other manager protects it in its record only.
+		m.Cluster.Settings[kinds.DeletionProtection] = true // Any other manager protects it in its record only.
 	}
 	if err := checkOrder(m.Tasks); err != nil {
 		return nil, fmt.Errorf("%s: %w", doc.Position, err)

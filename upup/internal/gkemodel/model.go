@@ -11,7 +11,7 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/diff"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/stored"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/state"
@@ -38,14 +38,14 @@ type Model struct {
 func Build(doc *manifest.Document) (*Model, error) {
 	m := &Model{Document: doc, entries: map[string]*manifest.Entry{}, byID: map[string]delta.Declared{}}
 	for _, entry := range doc.Entries {
-		settings, err := diff.Declared(entry.Kind, entry.Settings)
+		settings, err := diff.Declared(kinds.Fields(entry.Kind), entry.Settings)
 		if err != nil {
 			return nil, &manifest.Error{Position: entry.Position, Message: err.Error()}
 		}
 		if settings == nil {
 			settings = tree.Tree{}
 		}
-		if entry.Kind == schema.TargetPool && entry.Project != doc.Project && len(tree.As[[]any](settings, "nodePools")) > 0 {
+		if entry.Kind == kinds.TargetPool && entry.Project != doc.Project && len(tree.As[[]any](settings, "nodePools")) > 0 {
 			return nil, &manifest.Error{Position: entry.PositionOf("nodePools"), Message: fmt.Sprintf(
 				"nodePools: the cluster's nodes are in project %s, so their target pool must be too; remove its project", doc.Project)}
 		}
@@ -75,7 +75,7 @@ func (m *Model) Add(task delta.Declared) error {
 }
 
 func (m *Model) add(entry *manifest.Entry, kind, id string, settings tree.Tree, exclusive []string) delta.Declared {
-	task := kinds[kind].new(delta.Resource{
+	task := taskKinds[kind].new(delta.Resource{
 		Kind: kind, Name: entry.Name, ID: id, Lifecycle: fi.Lifecycle(entry.Lifecycle), Settings: settings, Exclusive: exclusive,
 	})
 	m.Tasks, m.byID[id], m.entries[id] = append(m.Tasks, task), task, entry
@@ -97,18 +97,18 @@ func (m *Model) declare(entry *manifest.Entry, settings tree.Tree) {
 		task.After = append(task.After, m.Cluster)
 	case *gketasks.TargetPool:
 		if checks, ok := settings["healthChecks"].([]any); ok {
-			attached := m.attach(entry, owner, schema.PoolHealthCheck, cloudapi.HealthCheckID(id)).Base()
+			attached := m.attach(entry, owner, kinds.PoolHealthCheck, cloudapi.HealthCheckID(id)).Base()
 			attached.Settings = tree.Tree{"healthCheck": append(checks, "")[0]}
 		}
-		m.attach(entry, owner, schema.TargetPoolMembers, cloudapi.MembersID(id, m.Cluster.ID))
+		m.attach(entry, owner, kinds.TargetPoolMembers, cloudapi.MembersID(id, m.Cluster.ID))
 	case *gketasks.ServiceAccount:
-		m.attach(entry, owner, schema.ProjectIAMMember, "projects/"+entry.Project+"/members/serviceAccount:"+emailOf(entry.Project, entry.Name))
+		m.attach(entry, owner, kinds.ProjectIAMMember, "projects/"+entry.Project+"/members/serviceAccount:"+emailOf(entry.Project, entry.Name))
 	}
 }
 
 // attach moves a field of an entry to the task that looks after it.
 func (m *Model) attach(entry *manifest.Entry, owner delta.Declared, kind, id string) delta.Declared {
-	base, field := owner.Base(), kinds[kind].field
+	base, field := owner.Base(), taskKinds[kind].field
 	settings := tree.Tree{}
 	if value := base.Settings[field]; value != nil {
 		settings[field] = value
@@ -133,11 +133,11 @@ func Idle(task delta.Declared) bool {
 func (m *Model) idOf(kind, project, region, name string) string {
 	doc := m.Document
 	switch kind {
-	case schema.Cluster:
+	case kinds.Cluster:
 		return cloudapi.ClusterID(doc.Project, doc.Location, doc.Name)
-	case schema.NodePool:
+	case kinds.NodePool:
 		return cloudapi.ID(m.Cluster.ID, kind, name)
-	case schema.ServiceAccount:
+	case kinds.ServiceAccount:
 		return cloudapi.ID("projects/"+project, kind, emailOf(project, name))
 	}
 	return cloudapi.ID(cloudapi.ComputeScope(kind, project, region), kind, name)
@@ -163,7 +163,7 @@ func dependOn(task, dependency delta.Declared) {
 // And a cluster that names no subnetwork gets the one that is named like its network.
 func (m *Model) order() {
 	cluster := m.Cluster.Settings
-	implied := m.byID[m.idOf(schema.Subnetwork, m.Document.Project, m.Document.Region(), path.Base(m.network()))]
+	implied := m.byID[m.idOf(kinds.Subnetwork, m.Document.Project, m.Document.Region(), path.Base(m.network()))]
 	if implied != nil && cluster["subnetwork"] == nil {
 		dependOn(m.Cluster, implied)
 	}
@@ -194,7 +194,7 @@ func (m *Model) network() string {
 
 func (m *Model) servesCluster(router *gketasks.Router) bool {
 	return len(tree.As[[]any](router.Settings, "nats")) > 0 && cloudapi.Location(router.ID) == m.Document.Region() &&
-		diff.Same(schema.Router, "network", m.network(), router.Settings["network"])
+		diff.Same(kinds.Fields(kinds.Router), "network", m.network(), router.Settings["network"])
 }
 
 // After returns the IDs of the tasks that one depends on.
@@ -211,8 +211,8 @@ func After(task fi.CloudupHasDependencies) []string {
 // RenamedTo returns the pool that is renamed from the pool of that ID, or nil.
 func (m *Model) RenamedTo(id string) *gketasks.NodePool {
 	for _, pool := range m.Cluster.NodePools {
-		old := tree.As[string](pool.Settings, schema.RenamedFrom)
-		if old != "" && m.idOf(schema.NodePool, "", "", old) == id {
+		old := tree.As[string](pool.Settings, kinds.RenamedFrom)
+		if old != "" && m.idOf(kinds.NodePool, "", "", old) == id {
 			return pool
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gkeup/gkeup/internal/gcpname"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -30,14 +31,14 @@ type Reference struct {
 // resolve writes a task's references out in full, and orders it after the entries that they name.
 func (m *Model) resolve(task delta.Declared) {
 	base := task.Base()
-	visitReferences(schema.Of(base.Kind), nil, base.Settings, func(at tree.Path, kind, written string) string {
+	visitReferences(kinds.Fields(base.Kind), nil, base.Settings, func(at tree.Path, kind, written string) string {
 		id, value := m.target(m.entries[base.ID], kind, written)
 		if target := m.byID[id]; target != nil {
 			dependOn(task, target)
 			return value
 		}
 		// GKE looks a short name up itself, and on a shared VPC it is not in the cluster's project.
-		if base.Kind == schema.Cluster && len(at) == 1 && !strings.Contains(written, "/") {
+		if base.Kind == kinds.Cluster && len(at) == 1 && !strings.Contains(written, "/") {
 			value = written
 		}
 		if id != "" {
@@ -78,9 +79,9 @@ func (m *Model) target(from *manifest.Entry, kind, written string) (id, value st
 	link := gcpname.Relative(written)
 	_, notIP := netip.ParseAddr(strings.Split(written, "/")[0])
 	switch {
-	case kind == schema.ServiceAccount:
+	case kind == kinds.ServiceAccount:
 		return m.account(from, path.Base(link))
-	case kind == schema.NodePool:
+	case kind == kinds.NodePool:
 		return m.idOf(kind, "", "", path.Base(link)), path.Base(link)
 	case notIP == nil:
 		return "", written
@@ -116,7 +117,7 @@ func (m *Model) account(from *manifest.Entry, name string) (id, email string) {
 	case name == "default":
 		return "", name
 	case !isEmail:
-		id = m.named(from, schema.ServiceAccount, name)
+		id = m.named(from, kinds.ServiceAccount, name)
 		return id, path.Base(id)
 	case !ordinary:
 		return "", name
@@ -124,13 +125,13 @@ func (m *Model) account(from *manifest.Entry, name string) (id, email string) {
 	if projectID, scope, scoped := strings.Cut(project, "."); scoped {
 		project = scope + ":" + projectID
 	}
-	return m.idOf(schema.ServiceAccount, project, "", account), name
+	return m.idOf(kinds.ServiceAccount, project, "", account), name
 }
 
 // Describe says where a reference stands and what it names, as the start of a sentence.
 func (m *Model) Describe(r Reference) string {
 	field := r.path.String()
-	if attached := kinds[m.byID[r.From].Base().Kind].field; attached != "" {
+	if attached := taskKinds[m.byID[r.From].Base().Kind].field; attached != "" {
 		field = attached
 	}
 	return fmt.Sprintf("%s: %s: %s %q is not in the manifest", m.entries[r.From].PositionOf(field), field, r.Kind, r.Written)
@@ -148,5 +149,5 @@ func (m *Model) Dangling(r Reference) error {
 	if names != nil {
 		fix = "name one that is declared (" + strings.Join(names, ", ") + ")"
 	}
-	return fmt.Errorf("%s, and %s does not exist; declare it under spec.%s, or %s", m.Describe(r), r.ID, schema.SpecKey(r.Kind), fix)
+	return fmt.Errorf("%s, and %s does not exist; declare it under spec.%s, or %s", m.Describe(r), r.ID, kinds.Of(r.Kind).Key, fix)
 }

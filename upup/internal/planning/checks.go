@@ -10,7 +10,7 @@ import (
 	"github.com/gkeup/gkeup/internal/dag"
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
@@ -51,7 +51,7 @@ func (c *cluster) checkReferences(ctx context.Context) {
 // checkReplacements refuses to replace what others depend on.
 func (c *cluster) checkReplacements(ctx context.Context) {
 	for _, r := range c.out.Resources {
-		if r.Action != plan.Replace || r.Kind == schema.NodePool {
+		if r.Action != plan.Replace || r.Kind == kinds.NodePool {
 			continue
 		}
 		live, _ := c.api.Get(ctx, r.Kind, r.ID) // Its task has read it.
@@ -78,8 +78,8 @@ func (c *cluster) dependents(r *plan.Resource) []string {
 	for _, task := range c.model.Tasks {
 		base := task.Base()
 		// A target pool's successor is created with the health check, and an empty attachment holds on to nothing.
-		carried := base.Kind == schema.PoolHealthCheck && r.Kind == schema.TargetPool
-		empty := cloudapi.Attachment(base.Kind) && len(diff.Leaves(base.Kind, base.Settings)) == 0
+		carried := base.Kind == kinds.PoolHealthCheck && r.Kind == kinds.TargetPool
+		empty := cloudapi.Attachment(base.Kind) && len(diff.Leaves(kinds.Fields(base.Kind), base.Settings)) == 0
 		if carried || empty || !slices.Contains(gkemodel.After(task), r.ID) {
 			continue
 		}
@@ -94,7 +94,7 @@ func (c *cluster) dependents(r *plan.Resource) []string {
 // updated before any pool goes, so the service would refuse that on every run.
 func (c *cluster) checkRanges(ctx context.Context) {
 	for _, r := range c.out.Resources {
-		if r.Kind != schema.Subnetwork || r.Action != plan.Update || r.Leftover {
+		if r.Kind != kinds.Subnetwork || r.Action != plan.Update || r.Leftover {
 			continue
 		}
 		for _, change := range r.Changes {
@@ -102,7 +102,7 @@ func (c *cluster) checkRanges(ctx context.Context) {
 			if old["rangeName"] == nil {
 				continue
 			}
-			cluster, _ := c.api.Get(ctx, schema.Cluster, c.model.Cluster.ID) // Without it, the service has the last word.
+			cluster, _ := c.api.Get(ctx, kinds.Cluster, c.model.Cluster.ID) // Without it, the service has the last word.
 			if names := rangeUsers(cluster, r.ID, tree.As[string](old, "rangeName")); names != nil {
 				plans.Fail(r, fmt.Errorf("%s is in use by %s; keep it as it is until they are gone or use another, and change it in a later run",
 					change.Path, strings.Join(names, ", ")))
@@ -113,11 +113,11 @@ func (c *cluster) checkRanges(ctx context.Context) {
 
 func rangeUsers(cluster tree.Tree, subnetwork, name string) (names []string) {
 	if cloudapi.Mentions(cluster["networkConfig"], subnetwork) && cloudapi.Mentions(cluster["ipAllocationPolicy"], name) {
-		names = append(names, schema.Cluster+"/"+tree.As[string](cluster, "name"))
+		names = append(names, kinds.Cluster+"/"+tree.As[string](cluster, "name"))
 	}
 	for _, pool := range tree.List[tree.Tree](cluster, "nodePools") {
 		if cloudapi.Mentions(pool["networkConfig"], subnetwork) && tree.As[string](pool, "networkConfig", "podRange") == name {
-			names = append(names, schema.NodePool+"/"+tree.As[string](pool, "name"))
+			names = append(names, kinds.NodePool+"/"+tree.As[string](pool, "name"))
 		}
 	}
 	return names
@@ -126,7 +126,7 @@ func rangeUsers(cluster tree.Tree, subnetwork, name string) (names []string) {
 // checkHealth says that nothing is going to be pruned while a declared pool is unhealthy and stays so.
 func (c *cluster) checkHealth() {
 	ailing := slices.IndexFunc(c.out.Resources, func(r *plan.Resource) bool {
-		return r.Kind == schema.NodePool && !r.Leftover && r.Unhealthy != "" && r.Action != plan.Replace
+		return r.Kind == kinds.NodePool && !r.Leftover && r.Unhealthy != "" && r.Action != plan.Replace
 	})
 	for _, r := range c.out.Resources {
 		if ailing >= 0 && slices.Contains(r.Needs, plan.Prune) && r.Leftover {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gkeup/gkeup/internal/dag"
 	"github.com/gkeup/gkeup/internal/gcp"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/stored"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
@@ -159,7 +159,7 @@ func newIdentity(held *state.Resource, r *plan.Resource) tree.Tree {
 		return nil
 	}
 	replacing := held != nil && held.Rebuild != nil
-	if replacing || r.Kind == schema.NodePool && (held == nil || held.ServerID != cloudapi.Identity(r.Observed)) {
+	if replacing || r.Kind == kinds.NodePool && (held == nil || held.ServerID != cloudapi.Identity(r.Observed)) {
 		return cloudapi.Identifying(r.Observed)
 	}
 	return nil

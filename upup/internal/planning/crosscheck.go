@@ -9,7 +9,7 @@ import (
 
 	"github.com/gkeup/gkeup/internal/dag"
 	"github.com/gkeup/gkeup/internal/diff"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -76,7 +76,7 @@ func checkDeletions(ctx context.Context, api *cloudapi.API, p *plan.Plan) {
 		refused := plans.Blocked(c)
 		for _, r := range c.Resources {
 			work[r.ID] = append(work[r.ID], r)
-			if r.Kind == schema.NodePool && (r.Action == plan.Replace || r.Action == plan.Delete) {
+			if r.Kind == kinds.NodePool && (r.Action == plan.Replace || r.Action == plan.Delete) {
 				for _, name := range standin.Names(r.Name) { // Either ends with no stand-in.
 					id := path.Dir(r.ID) + "/" + name
 					work[id] = append(work[id], &plan.Resource{Action: plan.Delete})
@@ -105,16 +105,16 @@ func checkDeletions(ctx context.Context, api *cloudapi.API, p *plan.Plan) {
 			return nil
 		}
 		u := usage(ctx, api, c, r)
-		if r.Kind == schema.Router && r.Leftover { // Its turn comes after that of the declared ones.
+		if r.Kind == kinds.Router && r.Leftover { // Its turn comes after that of the declared ones.
 			for _, other := range c.Resources {
 				if other.Kind == r.Kind && !other.Leftover && other.HasWork() {
-					u.Expect(other.ID, diff.Apply(other.Kind, other.Observed, other.Changes))
+					u.Expect(other.ID, diff.Apply(kinds.Fields(other.Kind), other.Observed, other.Changes))
 				}
 			}
 		}
 		users := u.Users(r.Observed)
 		if r.Action == plan.Update {
-			users = u.Stranded(r.Observed, diff.Apply(r.Kind, r.Observed, r.Changes))
+			users = u.Stranded(r.Observed, diff.Apply(kinds.Fields(r.Kind), r.Observed, r.Changes))
 		}
 		if !r.Leftover {
 			plans.Fail(r, gate.InUse(r.Kind, users)) // A declared resource is updated before any pool goes.
@@ -122,9 +122,9 @@ func checkDeletions(ctx context.Context, api *cloudapi.API, p *plan.Plan) {
 		}
 		switch staying := slices.DeleteFunc(users, func(id string) bool { return letsGo(work, id, r) || leavesWithCluster(p, id) }); {
 		case len(staying) == 0:
-		case r.Kind == schema.ServiceAccount:
+		case r.Kind == kinds.ServiceAccount:
 			plans.Fail(r, gate.InUse(r.Kind, staying))
-		case r.Kind == schema.Router:
+		case r.Kind == kinds.Router:
 			r.Warnings = append(r.Warnings, "blocked while these private nodes have no other NAT: "+strings.Join(staying, ", "))
 		default:
 			r.Warnings = append(r.Warnings, "blocked while these use it, and gkeup will not delete them: "+strings.Join(staying, ", "))
@@ -136,13 +136,13 @@ func checkDeletions(ctx context.Context, api *cloudapi.API, p *plan.Plan) {
 // letsGo reports whether a run deletes a user of a resource, or points it elsewhere.
 func letsGo(work map[string][]*plan.Resource, user string, used *plan.Resource) bool {
 	plans := work[user]
-	if used.Kind == schema.HTTPHealthCheck { // A target pool's check has a task of its own.
+	if used.Kind == kinds.HTTPHealthCheck { // A target pool's check has a task of its own.
 		plans = slices.Concat(plans, work[cloudapi.HealthCheckID(user)])
 	}
 	return slices.ContainsFunc(plans, func(r *plan.Resource) bool {
 		return r.Action == plan.Delete || slices.ContainsFunc(r.Changes, func(change plan.Change) bool {
 			// A forwarding rule holds the number of its address.
-			return cloudapi.Mentions(change.Before, used.ID) || used.Kind == schema.Address && tree.Equal(change.Before, used.Observed["address"])
+			return cloudapi.Mentions(change.Before, used.ID) || used.Kind == kinds.Address && tree.Equal(change.Before, used.Observed["address"])
 		})
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/stored"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -75,7 +76,7 @@ func holdings(m *gkemodel.Model) map[string]*state.Resource {
 	for _, task := range m.Tasks {
 		if base := task.Base(); base.Lifecycle == fi.LifecycleSync && !gkemodel.Idle(task) {
 			held := &state.Resource{Kind: base.Kind, Name: base.Name, Claims: map[string]state.Claim{}}
-			for _, leaf := range diff.Leaves(base.Kind, base.Settings) {
+			for _, leaf := range diff.Leaves(kinds.Fields(base.Kind), base.Settings) {
 				if leaf.Value != nil {
 					held.Claims[leaf.Path] = state.Claim{Value: leaf.Value}
 				}

@@ -10,8 +10,8 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/route"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/plan"
@@ -41,13 +41,13 @@ func Plan(m *gkemodel.Model, records *claims.Records, planned plans.Index) error
 	}
 	wanted, labels := m.Document.DeletionProtection, m.Cluster.Lifecycle == fi.LifecycleSync
 	claimed := claimsLabel(held)
-	change := plan.Change{Path: schema.DeletionProtection, Before: !wanted, After: wanted}
+	change := plan.Change{Path: kinds.DeletionProtection, Before: !wanted, After: wanted}
 	switch {
 	case labels && wanted && stored && !claimed:
 		deferLabel(r)
 	case labels && wanted:
-	case labels && r.Observed[schema.DeletionProtection] == true && (stored || claimed || declaresUnprotected(m.Document)):
-		who, err := records.Claimant(r.Kind, r.ID, schema.DeletionProtection)
+	case labels && r.Observed[kinds.DeletionProtection] == true && (stored || claimed || declaresUnprotected(m.Document)):
+		who, err := records.Claimant(r.Kind, r.ID, kinds.DeletionProtection)
 		switch {
 		case err != nil:
 			return err
@@ -67,19 +67,19 @@ func Plan(m *gkemodel.Model, records *claims.Records, planned plans.Index) error
 	return nil
 }
 
-func isProtection(change plan.Change) bool { return change.Path == schema.DeletionProtection }
+func isProtection(change plan.Change) bool { return change.Path == kinds.DeletionProtection }
 
 func claimsLabel(held *state.Resource) bool {
 	if held == nil {
 		return false
 	}
-	_, claimed := held.Claims[schema.DeletionProtection]
+	_, claimed := held.Claims[kinds.DeletionProtection]
 	return claimed
 }
 
 // declaresUnprotected tells false from an absent key, which leaves someone else's label alone.
 func declaresUnprotected(doc *manifest.Document) bool {
-	return tree.Get(doc.Tree, "spec", schema.DeletionProtection) == false
+	return tree.Get(doc.Tree, "spec", kinds.DeletionProtection) == false
 }
 
 // deferLabel takes the label out of the plan of a cluster that its record protects already. To its user nothing changes.
@@ -88,8 +88,8 @@ func deferLabel(r *plan.Resource) {
 		return
 	}
 	r.Changes = slices.DeleteFunc(r.Changes, isProtection)
-	r.Steps = slices.DeleteFunc(r.Steps, func(step plan.Step) bool { return slices.Contains(step.Paths, schema.DeletionProtection) })
-	r.Notes = append(r.Notes, "only its record protects it so far; the next apply adds the label "+schema.ProtectionLabel)
+	r.Steps = slices.DeleteFunc(r.Steps, func(step plan.Step) bool { return slices.Contains(step.Paths, kinds.DeletionProtection) })
+	r.Notes = append(r.Notes, "only its record protects it so far; the next apply adds the label "+kinds.ProtectionLabel)
 	if len(r.Changes) == 0 {
 		r.Action = plan.None
 	}
@@ -97,7 +97,7 @@ func deferLabel(r *plan.Resource) {
 
 // addLabelStep adds a change of the label to the plan of an observed cluster.
 func addLabelStep(r *plan.Resource, change plan.Change) error {
-	requests, err := route.Update(r.Kind, r.ID, r.Observed, []plan.Change{change}, route.Context{})
+	requests, err := kinds.Routes(r.Kind).Update(r.ID, r.Observed, []plan.Change{change}, route.Context{})
 	if err != nil {
 		return err
 	}
@@ -108,20 +108,20 @@ func addLabelStep(r *plan.Resource, change plan.Change) error {
 // AddDeferredLabel gives an apply the label that its plan left out. The status is that of the manager's record.
 func AddDeferredLabel(ctx context.Context, api *cloudapi.API, m *gkemodel.Model, planned plans.Index, status state.Status) error {
 	r := planned[m.Cluster.ID]
-	if r == nil || r.Leftover || m.Cluster.Settings[schema.DeletionProtection] != true {
+	if r == nil || r.Leftover || m.Cluster.Settings[kinds.DeletionProtection] != true {
 		return nil
 	}
 	if slices.ContainsFunc(r.Changes, isProtection) || claimsLabel(status.Resources[r.ID]) {
 		return nil
 	}
 	live, err := api.Get(ctx, r.Kind, r.ID)
-	if live == nil || live[schema.DeletionProtection] == true {
+	if live == nil || live[kinds.DeletionProtection] == true {
 		return err
 	}
 	if r.Observed == nil {
 		r.Observed = live
 	}
-	return addLabelStep(r, plan.Change{Path: schema.DeletionProtection, Before: false, After: true})
+	return addLabelStep(r, plan.Change{Path: kinds.DeletionProtection, Before: false, After: true})
 }
 
 // CheckTeardown returns an error if anyone has said that a cluster, which may be nil, is not to be deleted.
@@ -141,7 +141,7 @@ func CheckLastPool(ctx context.Context, api *cloudapi.API, m *gkemodel.Model, re
 	var pruned []*plan.Resource
 	for _, r := range c.Resources {
 		switch {
-		case r.Kind != schema.NodePool:
+		case r.Kind != kinds.NodePool:
 		case r.Action == plan.Delete:
 			pruned = append(pruned, r)
 		case r.Action == plan.Create, r.Action == plan.Replace:
@@ -151,7 +151,7 @@ func CheckLastPool(ctx context.Context, api *cloudapi.API, m *gkemodel.Model, re
 	if pruned == nil {
 		return nil
 	}
-	cluster, err := api.Get(ctx, schema.Cluster, m.Cluster.ID)
+	cluster, err := api.Get(ctx, kinds.Cluster, m.Cluster.ID)
 	if err != nil {
 		return err
 	}
@@ -162,7 +162,7 @@ func CheckLastPool(ctx context.Context, api *cloudapi.API, m *gkemodel.Model, re
 	// The cluster's own changes come before any pruning.
 	if own := plans.IndexOf(c)[m.Cluster.ID]; own != nil {
 		managers = slices.DeleteFunc(managers, func(manager string) bool { return manager == c.Manager })
-		cluster = diff.Apply(schema.Cluster, cluster, reconcile.Written(own))
+		cluster = diff.Apply(kinds.Fields(kinds.Cluster), cluster, reconcile.Written(own))
 	}
 	reason := gate.Protection(m.Document.DeletionProtection, managers, cluster)
 	if reason == nil {

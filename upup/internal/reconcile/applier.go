@@ -9,6 +9,7 @@ import (
 
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/lease"
 	"github.com/gkeup/gkeup/internal/retry"
 	"github.com/gkeup/gkeup/internal/route"
@@ -124,7 +125,7 @@ func (a *Applier) Remember(ctx context.Context, kind string, live tree.Tree, sta
 	if a.env.Remember == nil || !safeguard.On(ctx, safeguard.RebuildData) {
 		return nil
 	}
-	reading := diff.Settings(kind, live)
+	reading := diff.Settings(kinds.Fields(kind), live)
 	maps.Copy(reading, cloudapi.Identifying(live))
 	if err := a.env.Remember(ctx, &state.Rebuild{Reading: reading, StandIn: standIn, Stored: time.Now().UTC()}); err != nil {
 		return fmt.Errorf("it stays, since what it takes to create it again could not be stored: %w", err)
@@ -148,7 +149,7 @@ func (a *Applier) Ensure(ctx context.Context, job Job) (tree.Tree, error) {
 		return nil, err
 	}
 	job.Observed, job.Harmless = live, true
-	job.Changes, _ = diff.Compare(job.Kind, live, job.Settings, diff.Options{Exclusive: job.Exclusive})
+	job.Changes, _ = diff.Compare(kinds.Fields(job.Kind), live, job.Settings, diff.Options{Exclusive: job.Exclusive})
 	return a.Converge(ctx, job)
 }
 

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/lease"
 	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/internal/safeguard"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/upup/internal/conflict"
 	"github.com/gkeup/gkeup/upup/internal/gate"
@@ -50,11 +50,11 @@ func updating(kind string, request route.Request, changes []plan.Change) write {
 
 // deleting returns the write that deletes a resource.
 func deleting(kind, id string) write {
-	w := write{Request: route.Delete(kind, id), removes: true, leases: []string{id}}
+	w := write{Request: kinds.Routes(kind).Delete(id), removes: true, leases: []string{id}}
 	switch kind {
-	case schema.NodePool:
+	case kinds.NodePool:
 		w.leases = []string{path.Dir(id)} // The gate counts on the cluster's other pools.
-	case schema.Router:
+	case kinds.Router:
 		w.leases = []string{path.Dir(id), id}
 	}
 	return w

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/route"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 )
 
@@ -67,11 +67,11 @@ func describeStep(step plan.Step) string {
 
 // Written returns the changes of a plan that go to the cloud. A change of protection may be the record's alone.
 func Written(r *plan.Resource) []plan.Change {
-	marks := func(step plan.Step) bool { return slices.Contains(step.Paths, schema.DeletionProtection) }
-	if r.Kind != schema.Cluster || r.Action == plan.Create || slices.ContainsFunc(r.Steps, marks) {
+	marks := func(step plan.Step) bool { return slices.Contains(step.Paths, kinds.DeletionProtection) }
+	if r.Kind != kinds.Cluster || r.Action == plan.Create || slices.ContainsFunc(r.Steps, marks) {
 		return r.Changes
 	}
-	return slices.DeleteFunc(slices.Clone(r.Changes), func(change plan.Change) bool { return change.Path == schema.DeletionProtection })
+	return slices.DeleteFunc(slices.Clone(r.Changes), func(change plan.Change) bool { return change.Path == kinds.DeletionProtection })
 }
 
 // RecordOnly reports whether a plan is an update that writes nothing to the cloud.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/route"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
@@ -101,7 +101,7 @@ func (c *convergence) step(ctx context.Context) error {
 	case request.Reread && request.Guard != plan.Unguarded:
 		// The guard is another resource's, read while the request was built. It covers only what is read after it.
 		built, changes := c.live, len(c.job.Changes)
-		if err := c.read(ctx); err != nil || len(c.job.Changes) != changes || len(diff.Between(c.job.Kind, built, c.live)) > 0 {
+		if err := c.read(ctx); err != nil || len(c.job.Changes) != changes || len(diff.Between(kinds.Fields(c.job.Kind), built, c.live)) > 0 {
 			return err
 		}
 	// A guard may cover only part of a resource, which is not enough to fail on any change.
@@ -111,7 +111,7 @@ func (c *convergence) step(ctx context.Context) error {
 	if !c.leasesUsable() {
 		return nil
 	}
-	if c.accepted = nil; c.live == nil && c.job.Kind == schema.NodePool {
+	if c.accepted = nil; c.live == nil && c.job.Kind == kinds.NodePool {
 		// A pool shows from the start, and is ours even if it never comes up. Only an account's note can fail.
 		c.accepted = func() { _ = c.created(ctx, "") }
 	}
@@ -152,7 +152,7 @@ func (c *convergence) unlessOvertaken(ctx context.Context, request route.Request
 	if request.Guard != plan.Unguarded || gcp.Classify(refusal) != gcp.Permanent || cloudapi.InCluster(c.job.Kind) {
 		return refusal
 	}
-	if err := c.read(ctx); err != nil || len(diff.Between(c.job.Kind, before, c.live)) > 0 {
+	if err := c.read(ctx); err != nil || len(diff.Between(kinds.Fields(c.job.Kind), before, c.live)) > 0 {
 		return err
 	}
 	return refusal
@@ -225,8 +225,8 @@ func (c *convergence) judge(ctx context.Context, live tree.Tree) ([]plan.Change,
 func (c *convergence) verify(ctx context.Context, live tree.Tree, remaining []plan.Change) error {
 	var stuck []string
 	for _, change := range remaining {
-		before, now := diff.Get(c.job.Kind, c.live, change.Path), diff.Get(c.job.Kind, live, change.Path)
-		if slices.Contains(c.last.Paths, change.Path) && (!c.last.Partial || diff.Unchanged(c.job.Kind, change.Path, before, now)) {
+		before, now := diff.Get(kinds.Fields(c.job.Kind), c.live, change.Path), diff.Get(kinds.Fields(c.job.Kind), live, change.Path)
+		if slices.Contains(c.last.Paths, change.Path) && (!c.last.Partial || diff.Unchanged(kinds.Fields(c.job.Kind), change.Path, before, now)) {
 			stuck = append(stuck, fmt.Sprintf("%s is %s, not %s", change.Path, conflict.Show(now), conflict.Show(change.After)))
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/route"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/claims"
@@ -81,14 +81,14 @@ func (c *convergence) attribute(ctx context.Context, live tree.Tree) error {
 		return nil
 	case c.origin == confirmed && !cloudapi.InCluster(job.Kind): // GKE's operations do not tell the identity.
 		return nil
-	case job.Kind == schema.ServiceAccount && c.env.RequestPrefix != "":
+	case job.Kind == kinds.ServiceAccount && c.env.RequestPrefix != "":
 		if c.origin = foreign; !claims.Signed(live, c.env.RequestPrefix) {
 			return nil
 		}
 		c.origin = confirmed
 	case c.origin == foreign:
 		return nil
-	case c.origin == presumed && job.Kind == schema.NodePool && !job.Included:
+	case c.origin == presumed && job.Kind == kinds.NodePool && !job.Included:
 		// With no operation to show for it, the pool becomes ours only by a later plan that says so.
 		differences, _ := compare(job.Subject, live, nil)
 		if slices.ContainsFunc(differences, func(change plan.Change) bool { return change.Path != "nodeCount" }) {
@@ -109,7 +109,7 @@ func (c *convergence) readSettled(ctx context.Context) (tree.Tree, error) {
 			err = c.awaitOperations(ctx, c.job.ID, stateOf(live))
 		case live != nil || c.job.Observed != nil && !c.lagging() || c.job.Observed == nil && c.origin != confirmed && !c.taken:
 			return live, nil
-		case c.job.Kind == schema.ServiceAccount:
+		case c.job.Kind == kinds.ServiceAccount:
 			err = c.pause(ctx, "waiting for IAM to show the new account")
 		case c.taken:
 			c.taken = false
@@ -125,7 +125,7 @@ func (c *convergence) readSettled(ctx context.Context) (tree.Tree, error) {
 
 // lagging reports whether a resource that was read once may still seem to be missing.
 func (c *convergence) lagging() bool {
-	return c.job.Kind == schema.ServiceAccount && c.origin != foreign
+	return c.job.Kind == kinds.ServiceAccount && c.origin != foreign
 }
 
 // followUp returns what a new resource still lacks: the server ignores some settings at creation.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -39,9 +40,9 @@ func (t Recheck) Judge(live tree.Tree) ([]plan.Change, error) {
 	var remaining []plan.Change
 	var conflicts []plan.Conflict
 	for _, change := range t.Changes {
-		now := diff.Get(t.Kind, live, change.Path)
+		now := diff.Get(kinds.Fields(t.Kind), live, change.Path)
 		switch {
-		case diff.Same(t.Kind, change.Path, change.After, now):
+		case diff.Same(kinds.Fields(t.Kind), change.Path, change.After, now):
 		case t.untouched(change, now), t.OnConflict == plan.Overwrite && !change.Dropped:
 			remaining = append(remaining, change)
 		case t.OnConflict != plan.Overwrite:
@@ -56,7 +57,7 @@ func (t Recheck) Judge(live tree.Tree) ([]plan.Change, error) {
 
 // judgeCreation meets a resource that someone else made first. What it lacks can be added; what it has is theirs.
 func (t Recheck) judgeCreation(live tree.Tree) ([]plan.Change, error) {
-	changes, _ := diff.Compare(t.Kind, live, t.Settings, diff.Options{Exclusive: t.Exclusive})
+	changes, _ := diff.Compare(kinds.Fields(t.Kind), live, t.Settings, diff.Options{Exclusive: t.Exclusive})
 	var conflicts []plan.Conflict
 	for _, change := range changes {
 		if t.OnConflict == plan.Fail || change.Before != nil && t.OnConflict != plan.Overwrite {
@@ -68,11 +69,11 @@ func (t Recheck) judgeCreation(live tree.Tree) ([]plan.Change, error) {
 
 // untouched reports whether a value is as it was seen, or on its way to ours.
 func (t Recheck) untouched(change plan.Change, now any) bool {
-	if diff.Unchanged(t.Kind, change.Path, change.Before, now) {
+	if diff.Unchanged(kinds.Fields(t.Kind), change.Path, change.Before, now) {
 		return true
 	}
 	path, _ := tree.ParsePath(change.Path) // A path that does not parse has no field, so it is no floor.
-	if field := schema.Of(t.Kind).At(path); field != nil && field.Form == schema.Floor {
+	if field := kinds.Fields(t.Kind).At(path); field != nil && field.Form == schema.Floor {
 		return true // GKE upgrades by itself, and raising a version undoes nobody's upgrade.
 	}
 	if !slices.Contains(t.Staged, change.Path) {
@@ -86,17 +87,17 @@ func (t Recheck) untouched(change plan.Change, now any) bool {
 			both = append(both, element)
 		}
 	}
-	return now == nil || both != nil && diff.Unchanged(t.Kind, change.Path, both, now)
+	return now == nil || both != nil && diff.Unchanged(kinds.Fields(t.Kind), change.Path, both, now)
 }
 
 // outsideChanges returns what differs from the observation in fields that the plan does not touch.
 func (t Recheck) outsideChanges(live tree.Tree) []plan.Conflict {
 	var done []plan.Change
 	for _, change := range t.Changes {
-		done = append(done, plan.Change{Path: change.Path, After: diff.Get(t.Kind, live, change.Path)})
+		done = append(done, plan.Change{Path: change.Path, After: diff.Get(kinds.Fields(t.Kind), live, change.Path)})
 	}
 	var conflicts []plan.Conflict
-	for _, change := range diff.Between(t.Kind, diff.Apply(t.Kind, t.Observed, done), live) {
+	for _, change := range diff.Between(kinds.Fields(t.Kind), diff.Apply(kinds.Fields(t.Kind), t.Observed, done), live) {
 		conflicts = append(conflicts, plan.Conflict{Path: change.Path, Saw: change.Before, Found: change.After, Wanted: change.Before})
 	}
 	return conflicts

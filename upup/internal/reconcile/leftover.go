@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gkeup/gkeup/internal/diff"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/claims"
@@ -33,7 +33,7 @@ func (p *Planner) planLeftover(live tree.Tree) error {
 	switch {
 	case live == nil:
 		return p.planAbsence()
-	case r.Kind == schema.Cluster:
+	case r.Kind == kinds.Cluster:
 		p.dispose(plan.Delete) // Only a teardown, which names it, makes a cluster a leftover.
 		return nil
 	case cloudapi.Attachment(r.Kind):
@@ -53,7 +53,7 @@ func (p *Planner) planLeftover(live tree.Tree) error {
 		reason = gate.DeclaredBy(who)
 	}
 	switch {
-	case who == "" && reason != "" && r.Kind == schema.NodePool && held != nil && held.RequestPrefix != "":
+	case who == "" && reason != "" && r.Kind == kinds.NodePool && held != nil && held.RequestPrefix != "":
 		r.Notes = append(r.Notes, "kept: a run of this manager may have created it, but nothing shows that; "+
 			"delete it yourself, or declare it and apply that once, after which --prune deletes it")
 	case who == "" && held != nil && claims.Remade(held, live):
@@ -66,7 +66,7 @@ func (p *Planner) planLeftover(live tree.Tree) error {
 		p.dispose(plan.Delete)
 	default:
 		r.Notes, r.Forget = append(r.Notes, "kept: "+reason), true
-		if who != "" && held != nil && held.Created && r.Kind != schema.NodePool {
+		if who != "" && held != nil && held.Created && r.Kind != kinds.NodePool {
 			r.Notes = append(r.Notes, "if another manager has applied it as Sync, it passes to that one, and the last to let go deletes it")
 		}
 		return p.planOwnEntries(live)
@@ -86,7 +86,7 @@ func (p *Planner) planAbsence() error {
 		r.Notes = append(r.Notes, "a replacement has deleted it and not created it again; the record keeps its settings until --prune")
 		return nil
 	}
-	unproven := r.Kind == schema.ServiceAccount && held != nil && held.RequestPrefix != ""
+	unproven := r.Kind == kinds.ServiceAccount && held != nil && held.RequestPrefix != ""
 	if r.Forget = !unproven || !p.policy.Records.Interrupted(); !r.Forget {
 		r.Warnings = append(r.Warnings, "it stays in the record: a run that has not ended may have created it, and IAM is slow to show a new account; run again in a minute")
 	}
@@ -163,11 +163,11 @@ func (p *Planner) ownEntries(live tree.Tree, created bool) ([]plan.Change, error
 		if held.Claims[path].Adopted && !created {
 			r.Notes = append(r.Notes, "kept: "+path+" was there before this manager declared it")
 		} else {
-			changes = append(changes, plan.Change{Path: path, Before: diff.Get(r.Kind, live, path), Dropped: true})
+			changes = append(changes, plan.Change{Path: path, Before: diff.Get(kinds.Fields(r.Kind), live, path), Dropped: true})
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(dropped.Stays)) {
-		if diff.IsEntry(r.Kind, path) || cloudapi.Attachment(r.Kind) {
+		if diff.IsEntry(kinds.Fields(r.Kind), path) || cloudapi.Attachment(r.Kind) {
 			r.Notes = append(r.Notes, dropped.Stays[path])
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/diff"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -119,9 +119,9 @@ func (p *Planner) plan(s Subject, live tree.Tree) error {
 		return err
 	}
 	switch {
-	case live == nil, len(r.Changes) > 0 && cloudapi.Attachment(s.Kind) && len(diff.Leaves(s.Kind, diff.Settings(s.Kind, live))) == 0:
+	case live == nil, len(r.Changes) > 0 && cloudapi.Attachment(s.Kind) && len(diff.Leaves(kinds.Fields(s.Kind), diff.Settings(kinds.Fields(s.Kind), live))) == 0:
 		r.Action = plan.Create
-	case p.policy.ReplaceBroken && s.Kind == schema.NodePool && cloudapi.Status(live) == cloudapi.Broken:
+	case p.policy.ReplaceBroken && s.Kind == kinds.NodePool && cloudapi.Status(live) == cloudapi.Broken:
 		r.Action = plan.Replace
 	case len(r.Changes) > 0:
 		r.Action = plan.Update
@@ -155,7 +155,7 @@ func (p *Planner) planState(s Subject, live tree.Tree) error {
 func (p *Planner) planChanges(s Subject, live tree.Tree) error {
 	r, records := p.resource, p.policy.Records
 	if s.Lifecycle != fi.LifecycleSync {
-		r.Changes, r.Kept = diff.Compare(s.Kind, live, s.Settings, diff.Options{Exclusive: s.Exclusive})
+		r.Changes, r.Kept = diff.Compare(kinds.Fields(s.Kind), live, s.Settings, diff.Options{Exclusive: s.Exclusive})
 	} else if err := p.compareWithClaims(s, live); err != nil {
 		return err
 	}
@@ -202,12 +202,12 @@ func (p *Planner) compareWithClaims(s Subject, live tree.Tree) error {
 
 // uncarried returns the entries of others that a successor has yet to get, since no insert takes them.
 func uncarried(s Subject, held *state.Resource, live tree.Tree) []plan.Change {
-	predecessor := diff.Apply(s.Kind, held.Rebuild.Reading, claims.Own(held, held.Rebuild.Reading))
+	predecessor := diff.Apply(kinds.Fields(s.Kind), held.Rebuild.Reading, claims.Own(held, held.Rebuild.Reading))
 	declared, _ := compare(s, predecessor, nil)
-	wanted := diff.Blueprint(s.Kind, diff.Apply(s.Kind, predecessor, declared))
-	lacking, _ := diff.Compare(s.Kind, live, wanted, diff.Options{})
+	wanted := diff.Blueprint(kinds.Fields(s.Kind), diff.Apply(kinds.Fields(s.Kind), predecessor, declared))
+	lacking, _ := diff.Compare(kinds.Fields(s.Kind), live, wanted, diff.Options{})
 	return slices.DeleteFunc(lacking, func(change plan.Change) bool {
-		return change.Before != nil || !diff.IsEntry(s.Kind, change.Path) || diff.Get(s.Kind, s.Settings, change.Path) != nil
+		return change.Before != nil || !diff.IsEntry(kinds.Fields(s.Kind), change.Path) || diff.Get(kinds.Fields(s.Kind), s.Settings, change.Path) != nil
 	})
 }
 
@@ -215,7 +215,7 @@ func uncarried(s Subject, held *state.Resource, live tree.Tree) []plan.Change {
 func (p *Planner) validate(s Subject, live tree.Tree) error {
 	problem := "it does not exist"
 	if live != nil {
-		changes, _ := diff.Compare(s.Kind, live, s.Settings, diff.Options{Exclusive: s.Exclusive})
+		changes, _ := diff.Compare(kinds.Fields(s.Kind), live, s.Settings, diff.Options{Exclusive: s.Exclusive})
 		if len(changes) == 0 {
 			return nil
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/claims"
@@ -17,7 +18,7 @@ import (
 // removesEntries reports whether any of the changes takes an entry away.
 func removesEntries(kind string, changes []plan.Change) bool {
 	return gate.RemovesNAT(kind, changes) || slices.ContainsFunc(changes, func(change plan.Change) bool {
-		return change.Dropped || change.After == nil && diff.IsEntry(kind, change.Path)
+		return change.Dropped || change.After == nil && diff.IsEntry(kinds.Fields(kind), change.Path)
 	})
 }
 
@@ -85,7 +86,7 @@ func (c *convergence) withhold(verdict gate.Verdict) {
 		c.job.Changes = slices.DeleteFunc(slices.Clone(c.job.Changes), at)
 		r.Changes = slices.DeleteFunc(slices.Clone(r.Changes), at)
 		r.Warnings = append(r.Warnings, verdict.KeptEntries[path])
-		r.Kept = append(r.Kept, plan.Entry{Path: path, Value: diff.Get(r.Kind, c.live, path)})
+		r.Kept = append(r.Kept, plan.Entry{Path: path, Value: diff.Get(kinds.Fields(r.Kind), c.live, path)})
 		if later != nil && later.Claims[path].Value != nil {
 			r.Released = slices.DeleteFunc(slices.Clone(r.Released), func(e plan.Entry) bool { return e.Path == path })
 		}
@@ -124,7 +125,7 @@ func (c *convergence) takeOver(ctx context.Context, live tree.Tree) error {
 		}
 	}
 	for _, path := range landed {
-		job.Observed = diff.Apply(job.Kind, job.Observed, []plan.Change{{Path: path, After: diff.Get(job.Kind, live, path)}})
+		job.Observed = diff.Apply(kinds.Fields(job.Kind), job.Observed, []plan.Change{{Path: path, After: diff.Get(kinds.Fields(job.Kind), live, path)}})
 	}
 	c.planned.Changes = job.Changes // The run's report shows what was written.
 	return nil
@@ -132,7 +133,7 @@ func (c *convergence) takeOver(ctx context.Context, live tree.Tree) error {
 
 // compare is diff.Compare with the dropped entries at the given paths removed, and marked as such.
 func compare(s Subject, live tree.Tree, remove []string) ([]plan.Change, []plan.Entry) {
-	changes, kept := diff.Compare(s.Kind, live, s.Settings, diff.Options{Exclusive: s.Exclusive, Remove: remove})
+	changes, kept := diff.Compare(kinds.Fields(s.Kind), live, s.Settings, diff.Options{Exclusive: s.Exclusive, Remove: remove})
 	for i := range changes {
 		changes[i].Dropped = slices.Contains(remove, changes[i].Path)
 	}

@@ -6,7 +6,7 @@ import (
 	"encoding/base64"
 	"fmt"
 
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 )
@@ -28,7 +28,7 @@ func (e *Engine) Access(ctx context.Context, project, location, name string) (Ac
 	if err != nil {
 		return Access{}, err
 	}
-	cluster, err := existing(ctx, cloudapi.New(client), schema.Cluster, cloudapi.ClusterID(project, location, name))
+	cluster, err := existing(ctx, cloudapi.New(client), kinds.Cluster, cloudapi.ClusterID(project, location, name))
 	if err != nil {
 		return Access{}, err
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/sandbox"
@@ -115,7 +116,7 @@ func (e *Engine) client(ctx context.Context) (_ *gcp.Client, err error) {
 			return nil, err
 		}
 	}
-	e.gcp, err = gcp.New(ctx, e.clientOptions(endpoint))
+	e.gcp, err = gcp.New(ctx, kinds.Collections(), e.clientOptions(endpoint))
 	return e.gcp, err
 }
 

@@ -11,10 +11,9 @@ import (
 	"strings"
 
 	"github.com/gkeup/gkeup/internal/dag"
-	"github.com/gkeup/gkeup/internal/export"
 	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/gcpname"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/plans"
@@ -80,7 +79,7 @@ func listClusters(ctx context.Context, client *gcp.Client, o ImportOptions) ([]s
 
 func importCluster(ctx context.Context, api *cloudapi.API, o ImportOptions) (Imported, error) {
 	result := Imported{Name: o.Name, Location: o.Location}
-	cluster, err := existing(ctx, api, schema.Cluster, cloudapi.ClusterID(o.Project, o.Location, o.Name))
+	cluster, err := existing(ctx, api, kinds.Cluster, cloudapi.ClusterID(o.Project, o.Location, o.Name))
 	if err != nil {
 		return result, err
 	}
@@ -88,16 +87,16 @@ func importCluster(ctx context.Context, api *cloudapi.API, o ImportOptions) (Imp
 	if o.WithNetwork {
 		// The cluster's own network and subnetwork fields hold short names, which say nothing of a shared VPC's host.
 		links := tree.As[tree.Tree](cluster, "networkConfig")
-		if network, err = existing(ctx, api, schema.Network, gcpname.Relative(tree.As[string](links, "network"))); err == nil {
-			subnetwork, err = existing(ctx, api, schema.Subnetwork, gcpname.Relative(tree.As[string](links, "subnetwork")))
+		if network, err = existing(ctx, api, kinds.Network, gcpname.Relative(tree.As[string](links, "network"))); err == nil {
+			subnetwork, err = existing(ctx, api, kinds.Subnetwork, gcpname.Relative(tree.As[string](links, "subnetwork")))
 		}
 		if err != nil {
 			return result, fmt.Errorf("reading the network of cluster %s: %w", o.Name, err)
 		}
 	}
 	counts, warnings := nodeCounts(ctx, api, cluster)
-	result.Warnings = append(warnings, export.Warnings(cluster)...)
-	result.Manifest, err = export.Manifest(o.Project, o.Location, cluster, network, subnetwork, counts)
+	result.Warnings = append(warnings, kinds.ManifestWarnings(cluster)...)
+	result.Manifest, err = kinds.ClusterManifest(o.Project, o.Location, cluster, network, subnetwork, counts)
 	return result, err
 }
 

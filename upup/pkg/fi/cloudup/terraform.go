@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/gkeup/gkeup/internal/dag"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/tfwriter"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/plan"
@@ -48,9 +48,9 @@ func (e *Engine) Terraform(ctx context.Context, docs []*manifest.Document, o Ter
 			all = append(all, reconcile.NewResource(task.Base().Kind, task.Base().Name, task.Base().ID))
 		}
 		for _, pool := range m.Cluster.NodePools {
-			if old := pool.Settings[schema.RenamedFrom]; old != nil {
+			if old := pool.Settings[kinds.RenamedFrom]; old != nil {
 				warnings = append(warnings, fmt.Sprintf("%s: Terraform knows no %s; if it still manages the pool %q, it deletes that without waiting for this one",
-					pool, schema.RenamedFrom, old))
+					pool, kinds.RenamedFrom, old))
 			}
 		}
 		for _, reference := range m.Outside {
@@ -77,7 +77,7 @@ func (e *Engine) Terraform(ctx context.Context, docs []*manifest.Document, o Ter
 		api = planning.Snapshot(ctx, client, models)
 		cache = claims.NewCache(ctx, store, projection.New(), api)
 	}
-	module := tfwriter.NewModule(tfwriter.Options{Import: o.Import, SkipUnsupported: o.SkipUnsupported})
+	module := tfwriter.NewModule(kinds.TerraformForms(), tfwriter.Options{Import: o.Import, SkipUnsupported: o.SkipUnsupported})
 	err = errors.Join(dag.Each(ctx, len(models), plans.ClustersAtOnce, func(ctx context.Context, i int) error {
 		m := models[i]
 		var importing *reconcile.Policy

@@ -9,8 +9,8 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/dag"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/retry"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/stored"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/state"
@@ -73,16 +73,16 @@ func (h Health) settled() bool {
 // checkHealth records the result if it is the last one.
 func checkHealth(ctx context.Context, api *cloudapi.API, updater state.Updater, doc *manifest.Document, final bool) Health {
 	h := Health{Key: stored.Key(doc), Conditions: []state.Condition{}}
-	cluster, err := api.Get(ctx, schema.Cluster, cloudapi.ClusterID(doc.Project, doc.Location, doc.Name))
+	cluster, err := api.Get(ctx, kinds.Cluster, cloudapi.ClusterID(doc.Project, doc.Location, doc.Name))
 	if err != nil {
 		h.Error = err.Error()
 		return h
 	}
 	for _, entry := range doc.Entries {
 		switch {
-		case entry.Kind == schema.Cluster:
+		case entry.Kind == kinds.Cluster:
 			h.Conditions = append(h.Conditions, condition(entry.Kind, doc.Name, cluster))
-		case entry.Kind == schema.NodePool && entry.Lifecycle != string(fi.LifecycleIgnore):
+		case entry.Kind == kinds.NodePool && entry.Lifecycle != string(fi.LifecycleIgnore):
 			h.Conditions = append(h.Conditions, condition(entry.Kind, entry.Name, cloudapi.Pool(cluster, entry.Name)))
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
@@ -69,7 +70,7 @@ func Run[T any, P Task[T]](c *fi.CloudupContext, e P) error {
 		for i, change := range r.Changes {
 			before[i] = plan.Change{Path: change.Path, After: change.Before}
 		}
-		r.Observed = diff.Apply(base.Kind, tree.Tree{}, before)
+		r.Observed = diff.Apply(kinds.Fields(base.Kind), tree.Tree{}, before)
 	}
 	a, changes := arguments(e, r)
 	return c.Render(P(a), e, P(changes))
@@ -164,7 +165,7 @@ func arguments[T any, P Task[T]](e P, r *plan.Resource) (a, changes *T) {
 	changes, written := new(T), reconcile.Written(r)
 	*P(changes).Base() = Resource{
 		Kind: r.Kind, Name: r.Name, ID: r.ID,
-		Settings: diff.Apply(r.Kind, tree.Tree{}, written), changes: written,
+		Settings: diff.Apply(kinds.Fields(r.Kind), tree.Tree{}, written), changes: written,
 	}
 	return Found(e, r.Observed), changes
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/target"
 )
@@ -37,7 +38,7 @@ type CloudOptions struct {
 
 // NewCloud returns a cloud that uses Application Default Credentials.
 func NewCloud(ctx context.Context, o CloudOptions) (*Cloud, error) {
-	client, err := gcp.New(ctx, gcp.Options{
+	client, err := gcp.New(ctx, kinds.Collections(), gcp.Options{
 		Endpoint: o.Endpoint, ImpersonateServiceAccount: o.ImpersonateServiceAccount, BillingProject: o.BillingProject,
 	})
 	if err != nil {

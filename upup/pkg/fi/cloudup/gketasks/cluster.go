@@ -10,6 +10,7 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/plan"
@@ -39,7 +40,7 @@ func (e *Cluster) Run(c *fi.CloudupContext) error { return delta.Run(c, e) }
 func (*Cluster) CheckChanges(a, _, changes *Cluster) error {
 	var refusals []error
 	for _, change := range changes.Changes() {
-		if a != nil && route.CreateOnly(a.Kind, a.Settings, change) {
+		if a != nil && kinds.Routes(a.Kind).CreateOnly(a.Settings, change) {
 			refusals = append(refusals, fmt.Errorf(
 				"%s can be set only at creation, and gkeup never replaces a cluster: give it its live value (%s), leave it out, or create another cluster",
 				change.Path, conflict.Show(change.Before)))
@@ -85,7 +86,7 @@ func (e *Cluster) warnings(live tree.Tree) (warnings []string) {
 	if live == nil {
 		return nil
 	}
-	if route.Unenforced(e.Settings, live) {
+	if kinds.Unenforced(e.Settings, live) {
 		warnings = append(warnings, "the authorized networks are listed but not enforced, so any address may reach the control plane; "+
 			"declare authorizedNetworksConfig.enabled: true to admit only them, or false if that is meant")
 	}
@@ -100,7 +101,7 @@ func (e *Cluster) warnings(live tree.Tree) (warnings []string) {
 	}
 	if len(e.pending(live, "locations")) > 0 {
 		for _, pool := range tree.List[tree.Tree](live, "nodePools") {
-			if name := tree.As[string](pool, "name"); !declares(name) && !diff.Unchanged(e.Kind, "locations", live["locations"], pool["locations"]) {
+			if name := tree.As[string](pool, "name"); !declares(name) && !diff.Unchanged(kinds.Fields(e.Kind), "locations", live["locations"], pool["locations"]) {
 				warnings = append(warnings, fmt.Sprintf("the pool %q has zones of its own (%s) and loses them, since this run does not manage it",
 					name, strings.Join(tree.List[string](pool, "locations"), ", ")))
 			}
@@ -133,21 +134,21 @@ func (e *Cluster) driver(api *cloudapi.API) reconcile.Driver {
 			}
 		}
 		var with route.Context
-		if route.AsksForVersion(e.Settings, pools) {
+		if kinds.AsksForVersion(e.Settings, pools) {
 			if with.ServerConfig, err = api.ServerConfig(ctx, e.ID); err != nil {
 				return route.Request{}, err
 			}
 		}
-		return route.CreateCluster(e.ID, e.Settings, pools, order, with)
+		return kinds.CreateCluster(e.ID, e.Settings, pools, order, with)
 	}
 	driver.Update = func(ctx context.Context, live tree.Tree, changes []plan.Change) (_ []route.Request, err error) {
 		var with route.Context
-		if route.NeedsServerConfig(e.Kind, changes) {
+		if kinds.Routes(e.Kind).NeedsServerConfig(changes) {
 			if with.ServerConfig, err = api.ServerConfig(ctx, e.ID); err != nil {
 				return nil, err
 			}
 		}
-		return route.Update(e.Kind, e.ID, live, changes, with)
+		return kinds.Routes(e.Kind).Update(e.ID, live, changes, with)
 	}
 	driver.Passing = func(err error) bool { return awaitsAccount(e.GetDependencies(nil))(err) }
 	return driver
@@ -165,7 +166,7 @@ func (e *Cluster) pending(live tree.Tree, fields ...string) []plan.Change {
 			want[field] = value
 		}
 	}
-	changes, _ := diff.Compare(e.Kind, live, want, diff.Options{})
+	changes, _ := diff.Compare(kinds.Fields(e.Kind), live, want, diff.Options{})
 	return changes
 }
 
@@ -175,7 +176,7 @@ func (e *Cluster) planned(live tree.Tree, fields ...string) tree.Tree {
 		return e.Settings
 	}
 	if changes := e.pending(live, fields...); len(changes) > 0 {
-		return diff.Apply(e.Kind, live, changes)
+		return diff.Apply(kinds.Fields(e.Kind), live, changes)
 	}
 	return live
 }
@@ -190,5 +191,5 @@ func (e *Cluster) upgraded(ctx context.Context, api *cloudapi.API, live tree.Tre
 	if err != nil {
 		return nil, fmt.Errorf("its control plane cannot be upgraded: %w", err)
 	}
-	return route.Upgraded(live, requests), nil
+	return kinds.Upgraded(live, requests), nil
 }

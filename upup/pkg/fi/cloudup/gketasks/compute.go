@@ -9,8 +9,8 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/route"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
@@ -29,7 +29,7 @@ func checkRoutes[T any, P delta.Task[T]](a, changes P) error {
 	if slices.ContainsFunc(all, createOnly(live.Kind, live.Settings)) {
 		return nil
 	}
-	_, err := route.Update(live.Kind, live.ID, live.Settings, all, route.Context{})
+	_, err := kinds.Routes(live.Kind).Update(live.ID, live.Settings, all, route.Context{})
 	return err
 }
 
@@ -50,7 +50,7 @@ func describeCompute[T any, P driven[T]](c *fi.CloudupContext, e P, r *plan.Reso
 	}
 	addSteps(r, request)
 	// What the insert leaves out, such as labels, follows it.
-	rest, _ := diff.Compare(r.Kind, request.Call.Body, e.Base().Settings, diff.Options{})
+	rest, _ := diff.Compare(kinds.Fields(r.Kind), request.Call.Body, e.Base().Settings, diff.Options{})
 	requests, err := driver.Update(ctx, request.Call.Body, rest)
 	addSteps(r, requests...)
 	return err
@@ -78,8 +78,8 @@ func describeRecreation(ctx context.Context, driver reconcile.Driver, r *plan.Re
 		return err
 	}
 	need(r, plan.AllowReplace)
-	addSteps(r, route.Delete(r.Kind, r.ID))
-	if r.Kind == schema.Address {
+	addSteps(r, kinds.Routes(r.Kind).Delete(r.ID))
+	if r.Kind == kinds.Address {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("its IP address, %s, is released", r.Observed["address"]))
 	}
 	return nil
@@ -94,7 +94,7 @@ func recreate(ctx context.Context, api *cloudapi.API, applier *reconcile.Applier
 		}
 		if live != nil {
 			if !slices.ContainsFunc(job.Changes, func(change plan.Change) bool {
-				return !diff.Same(job.Kind, change.Path, change.After, diff.Get(job.Kind, live, change.Path))
+				return !diff.Same(kinds.Fields(job.Kind), change.Path, change.After, diff.Get(kinds.Fields(job.Kind), live, change.Path))
 			}) {
 				return nil // Another run, or another manifest of this one, has replaced it.
 			}
@@ -126,7 +126,7 @@ func makeWay(ctx context.Context, api *cloudapi.API, applier *reconcile.Applier,
 	// Whatever would stop the successor must stop the deletion.
 	settings, err := successor(ctx, api, job)
 	if err == nil {
-		_, err = route.Create(job.Kind, job.ID, settings, nil)
+		_, err = kinds.Routes(job.Kind).Create(job.ID, settings)
 	}
 	if err == nil {
 		err = applier.Remember(ctx, job.Kind, job.Observed, nil)
@@ -149,7 +149,7 @@ func createAgain(ctx context.Context, api *cloudapi.API, applier *reconcile.Appl
 	if err != nil {
 		return err
 	}
-	job.Create = func(context.Context) (route.Request, error) { return route.Create(job.Kind, job.ID, settings, nil) }
+	job.Create = func(context.Context) (route.Request, error) { return kinds.Routes(job.Kind).Create(job.ID, settings) }
 	job.Settings, job.Observed = settings, nil
 	if _, err = applier.Converge(ctx, job); err != nil {
 		return fmt.Errorf("%w; the old one is deleted, and the next run creates it with the settings that it had, also if the manifest is reverted", err)
@@ -159,11 +159,11 @@ func createAgain(ctx context.Context, api *cloudapi.API, applier *reconcile.Appl
 
 // tied gives, by kind and create-only field, the fields whose live values suit only that field's old value.
 var tied = map[string]map[string][]string{
-	schema.Address: {
+	kinds.Address: {
 		"addressType": {"network", "networkTier", "purpose", "subnetwork"},
 		"ipVersion":   {"ipv6EndpointType", "prefixLength"},
 	},
-	schema.ForwardingRule: {
+	kinds.ForwardingRule: {
 		"allPorts":  {"portRange", "ports"},
 		"portRange": {"allPorts", "ports"},
 		"ports":     {"allPorts", "portRange"},
@@ -178,20 +178,20 @@ func successor(ctx context.Context, api *cloudapi.API, job reconcile.Job) (tree.
 		stale = append(stale, tied[job.Kind][change.Path]...)
 	}
 	switch job.Kind {
-	case schema.Address:
+	case kinds.Address:
 		stale = append(stale, "address") // It was the server's choice, and goes back to the server.
-	case schema.Firewall:
+	case kinds.Firewall:
 		// Only Compute's default goes. Without any other range, the rule would open wider than it was.
 		for _, field := range []string{"destinationRanges", "sourceRanges"} {
 			if slices.Equal(tree.List[string](job.Observed, field), []string{"0.0.0.0/0"}) && job.Settings["direction"] != nil && job.Settings["direction"] != job.Observed["direction"] {
 				stale = append(stale, field)
 			}
 		}
-	case schema.ForwardingRule:
+	case kinds.ForwardingRule:
 		if job.Settings["IPAddress"] != nil {
 			break
 		}
-		reserved, err := api.List(ctx, schema.Address, cloudapi.Prefix(job.ID, 4))
+		reserved, err := api.List(ctx, kinds.Address, cloudapi.Prefix(job.ID, 4))
 		if err != nil {
 			return nil, err
 		}
@@ -199,7 +199,7 @@ func successor(ctx context.Context, api *cloudapi.API, job reconcile.Job) (tree.
 			stale = append(stale, "IPAddress") // An ephemeral address goes with its rule.
 		}
 	}
-	settings := diff.Blueprint(job.Kind, diff.Apply(job.Kind, job.Observed, job.Changes))
+	settings := diff.Blueprint(kinds.Fields(job.Kind), diff.Apply(kinds.Fields(job.Kind), job.Observed, job.Changes))
 	for _, field := range stale {
 		if job.Settings[field] == nil {
 			delete(settings, field)

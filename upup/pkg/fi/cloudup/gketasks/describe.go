@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
@@ -24,7 +25,7 @@ func describe(ctx context.Context, driver reconcile.Driver, r *plan.Resource) er
 		}
 		return err
 	case r.Action == plan.Delete && !cloudapi.Attachment(r.Kind):
-		addSteps(r, route.Delete(r.Kind, r.ID))
+		addSteps(r, kinds.Routes(r.Kind).Delete(r.ID))
 		return nil
 	}
 	requests, err := driver.Update(ctx, r.Observed, r.Changes)
@@ -51,7 +52,7 @@ func markReplacement(r *plan.Resource) (forced bool) {
 		return false
 	}
 	for i, change := range r.Changes {
-		if route.CreateOnly(r.Kind, r.Observed, change) {
+		if kinds.Routes(r.Kind).CreateOnly(r.Observed, change) {
 			r.Changes[i].ForcesReplace, forced = true, true
 		}
 	}

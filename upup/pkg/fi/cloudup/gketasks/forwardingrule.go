@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/kops/upup/pkg/fi"
 
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
@@ -53,7 +53,7 @@ func (e *ForwardingRule) driver(api *cloudapi.API) reconcile.Driver {
 		return driver
 	}
 	driver.Read = func(ctx context.Context) (tree.Tree, error) {
-		found, err := api.GetAll(ctx, cloudapi.Ref{Kind: e.Kind, ID: e.ID}, cloudapi.Ref{Kind: schema.Address, ID: reference})
+		found, err := api.GetAll(ctx, cloudapi.Ref{Kind: e.Kind, ID: e.ID}, cloudapi.Ref{Kind: kinds.Address, ID: reference})
 		if err != nil {
 			return nil, err
 		}

@@ -10,7 +10,7 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/diff"
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -35,7 +35,7 @@ func (e *NodePool) Find(c *fi.CloudupContext) (*NodePool, error) {
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := apiOf(c).Get(c.Context(), schema.Cluster, cloudapi.ClusterOf(e.ID))
+	cluster, err := apiOf(c).Get(c.Context(), kinds.Cluster, cloudapi.ClusterOf(e.ID))
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func (*NodePool) RenderTerraform(t *gke.TerraformTarget, a, e, changes *NodePool
 // Describe implements delta.Describer.
 func (e *NodePool) Describe(c *fi.CloudupContext, r *plan.Resource) error {
 	ctx, api := c.Context(), apiOf(c)
-	cluster, err := api.Get(ctx, schema.Cluster, cloudapi.ClusterOf(e.ID))
+	cluster, err := api.Get(ctx, kinds.Cluster, cloudapi.ClusterOf(e.ID))
 	switch {
 	case err != nil:
 		return err
@@ -120,7 +120,7 @@ func (e *NodePool) Describe(c *fi.CloudupContext, r *plan.Resource) error {
 	case r.Action == plan.Create && e.hasFormer(cluster):
 		return e.describeRenamed(c, cluster, r)
 	case r.Action == plan.Create && e.formerName() != "":
-		r.Warnings = append(r.Warnings, fmt.Sprintf("%s: there is no pool %q, so this one is no copy and starts at its declared size", schema.RenamedFrom, e.formerName()))
+		r.Warnings = append(r.Warnings, fmt.Sprintf("%s: there is no pool %q, so this one is no copy and starts at its declared size", kinds.RenamedFrom, e.formerName()))
 	}
 	return describe(ctx, e.planningDriver(api), r)
 }
@@ -155,7 +155,7 @@ func (e *NodePool) limitsAreIdle(live tree.Tree) bool {
 
 // annotate says what a plan's changes alone do not.
 func (e *NodePool) annotate(cluster tree.Tree, r *plan.Resource) {
-	if e.Settings["nodeCount"] != nil && tree.As[bool](diff.Apply(e.Kind, r.Observed, r.Changes), "autoscaling", "enabled") {
+	if e.Settings["nodeCount"] != nil && tree.As[bool](diff.Apply(kinds.Fields(e.Kind), r.Observed, r.Changes), "autoscaling", "enabled") {
 		r.Notes = append(r.Notes, "nodeCount is not applied, since the pool is autoscaled; declare autoscaling.enabled: false to fix its size")
 	}
 	if broken(r.Observed) && r.Action != plan.Replace {

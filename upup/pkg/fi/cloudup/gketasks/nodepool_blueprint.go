@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/gkeup/gkeup/internal/diff"
-	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -19,15 +19,15 @@ import (
 
 // blueprint returns the settings that create a live pool again, with changes, at a size. The stand-in may be nil.
 func (e *NodePool) blueprint(live, standIn tree.Tree, changes []plan.Change, size int) tree.Tree {
-	changed := diff.Apply(e.Kind, live, changes)
-	settings := diff.Blueprint(e.Kind, changed)
-	declared, _ := diff.Compare(e.Kind, settings, e.unopposed(live, changes), diff.Options{}) // A manifest may hold an entry that GKE would inject.
-	settings = diff.Apply(e.Kind, settings, declared)
+	changed := diff.Apply(kinds.Fields(e.Kind), live, changes)
+	settings := diff.Blueprint(kinds.Fields(e.Kind), changed)
+	declared, _ := diff.Compare(kinds.Fields(e.Kind), settings, e.unopposed(live, changes), diff.Options{}) // A manifest may hold an entry that GKE would inject.
+	settings = diff.Apply(kinds.Fields(e.Kind), settings, declared)
 	// What GKE adds to the metadata suits any machine, and its value may be a user's.
 	if metadata := tree.Get(changed, "config", "metadata"); metadata != nil {
 		tree.Set(settings, metadata, "config", "metadata")
 	}
-	route.SpellZeros(settings)
+	kinds.SpellZeros(settings)
 	// All that is left of bootDisk is its provisioned speed, which no other type of disk takes.
 	if tree.As[string](settings, "config", "diskType") != "hyperdisk-balanced" && tree.Get(e.Settings, "config", "bootDisk") == nil {
 		tree.Delete(settings, "config", "bootDisk")
@@ -50,11 +50,11 @@ func (e *NodePool) blueprint(live, standIn tree.Tree, changes []plan.Change, siz
 
 // unopposed returns the declared settings, but with the live values that others have set since the changes were planned.
 func (e *NodePool) unopposed(live tree.Tree, changes []plan.Change) tree.Tree {
-	theirs, _ := diff.Compare(e.Kind, diff.Apply(e.Kind, live, changes), e.Settings, diff.Options{Exclusive: e.Exclusive})
+	theirs, _ := diff.Compare(kinds.Fields(e.Kind), diff.Apply(kinds.Fields(e.Kind), live, changes), e.Settings, diff.Options{Exclusive: e.Exclusive})
 	for i := range theirs {
 		theirs[i].After = theirs[i].Before
 	}
-	return diff.Apply(e.Kind, e.Settings, theirs)
+	return diff.Apply(kinds.Fields(e.Kind), e.Settings, theirs)
 }
 
 var podRangeFields = []string{"createPodRange", "podRange", "podIpv4CidrBlock"}
@@ -70,7 +70,7 @@ func (e *NodePool) podRange(pools ...tree.Tree) tree.Tree {
 	}
 	for _, pool := range pools {
 		name := tree.As[string](pool, "networkConfig", "podRange")
-		if changes, _ := diff.Compare(e.Kind, pool, tree.Tree{"networkConfig": declared}, diff.Options{}); name != "" && len(changes) == 0 {
+		if changes, _ := diff.Compare(kinds.Fields(e.Kind), pool, tree.Tree{"networkConfig": declared}, diff.Options{}); name != "" && len(changes) == 0 {
 			return tree.Tree{"podRange": name}
 		}
 	}
@@ -113,9 +113,9 @@ func (e *NodePool) catchUp(live, standIn tree.Tree, changes []plan.Change) *Node
 	full := e.standInSettings(withOwnDrainSetting(live, standIn), changes, 0)
 	updatable := slices.DeleteFunc(slices.Clone(changes), func(change plan.Change) bool {
 		apart := change.Path == "nodeCount" || strings.HasPrefix(change.Path, "nodeDrainConfig")
-		return apart || change.After == nil || route.CreateOnly(e.Kind, live, change)
+		return apart || change.After == nil || kinds.Routes(e.Kind).CreateOnly(live, change)
 	})
-	settings := diff.Apply(e.Kind, schedulingOf(full), updatable)
+	settings := diff.Apply(kinds.Fields(e.Kind), schedulingOf(full), updatable)
 	settings["locations"], settings["autoscaling"] = full["locations"], full["autoscaling"]
 	if !tree.As[bool](full, "autoscaling", "enabled") {
 		settings["autoscaling"] = tree.Tree{"enabled": false}
@@ -137,8 +137,8 @@ func withOwnDrainSetting(live, standIn tree.Tree) tree.Tree {
 func (e *NodePool) misfit(live, standIn tree.Tree, changes []plan.Change) string {
 	var differences []string
 	for _, change := range changes {
-		found := diff.Get(e.Kind, standIn, change.Path)
-		if route.CreateOnly(e.Kind, live, change) && !diff.Same(e.Kind, change.Path, change.After, found) {
+		found := diff.Get(kinds.Fields(e.Kind), standIn, change.Path)
+		if kinds.Routes(e.Kind).CreateOnly(live, change) && !diff.Same(kinds.Fields(e.Kind), change.Path, change.After, found) {
 			differences = append(differences, fmt.Sprintf("%s is %s, not %s", change.Path, conflict.Show(found), conflict.Show(change.After)))
 		}
 	}
@@ -147,7 +147,7 @@ func (e *NodePool) misfit(live, standIn tree.Tree, changes []plan.Change) string
 
 // lacks reports whether a live pool differs from a task's settings.
 func (e *NodePool) lacks(live tree.Tree) bool {
-	changes, _ := diff.Compare(e.Kind, live, e.Settings, diff.Options{Exclusive: e.Exclusive})
+	changes, _ := diff.Compare(kinds.Fields(e.Kind), live, e.Settings, diff.Options{Exclusive: e.Exclusive})
 	return len(changes) > 0
 }
 

@@ -9,6 +9,7 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -32,7 +33,7 @@ func (e *NodePool) describeReplacement(c *fi.CloudupContext, cluster tree.Tree, 
 	if err != nil {
 		return err
 	}
-	s.Count = e.fixedCount(diff.Apply(e.Kind, r.Observed, r.Changes))
+	s.Count = e.fixedCount(diff.Apply(kinds.Fields(e.Kind), r.Observed, r.Changes))
 	for _, standIn := range s.StandIns {
 		r.Notes = append(r.Notes, fmt.Sprintf("an earlier run began to replace it and left the stand-in %q", standIn.Name))
 	}

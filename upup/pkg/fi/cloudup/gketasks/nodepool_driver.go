@@ -9,8 +9,8 @@ import (
 
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/route"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
@@ -35,7 +35,7 @@ func (e *NodePool) planningDriver(api *cloudapi.API) reconcile.Driver {
 		if with.Cluster, err = e.Cluster.upgraded(ctx, api, with.Cluster); err != nil || live == nil {
 			return with, err
 		}
-		requests, err := route.Update(e.Kind, e.ID, live, changes, with)
+		requests, err := kinds.Routes(e.Kind).Update(e.ID, live, changes, with)
 		if slices.ContainsFunc(requests, func(r route.Request) bool { return route.Needs(r.Step) != "" }) {
 			groups, _ := api.Groups(ctx, live) // The count only informs, so one who may not read it goes without.
 			for _, group := range groups {
@@ -59,16 +59,16 @@ func (e *NodePool) driverFor(api *cloudapi.API, around func(context.Context, tre
 			return e.sized(ctx, api, live)
 		},
 		Create: func(ctx context.Context) (route.Request, error) {
-			changes, _ := diff.Compare(e.Kind, nil, e.Settings, diff.Options{})
+			changes, _ := diff.Compare(kinds.Fields(e.Kind), nil, e.Settings, diff.Options{})
 			with, err := around(ctx, nil, changes)
 			if err != nil {
 				return route.Request{}, err
 			}
-			return route.CreatePool(e.ID, e.Settings, with)
+			return kinds.CreatePool(e.ID, e.Settings, with)
 		},
 		Update: func(ctx context.Context, live tree.Tree, changes []plan.Change) ([]route.Request, error) {
 			resizes := slices.ContainsFunc(changes, func(change plan.Change) bool { return change.Path == "nodeCount" })
-			if resizes && tree.As[bool](diff.Apply(e.Kind, live, changes), "autoscaling", "enabled") {
+			if resizes && tree.As[bool](diff.Apply(kinds.Fields(e.Kind), live, changes), "autoscaling", "enabled") {
 				return nil, errors.New("nodeCount: someone turned autoscaling on, and an autoscaled pool is never resized; plan again")
 			}
 			with, err := around(ctx, live, changes)
@@ -76,12 +76,12 @@ func (e *NodePool) driverFor(api *cloudapi.API, around func(context.Context, tre
 				return nil, err
 			}
 			if reserved {
-				live = route.Unreserved(live)
+				live = kinds.Unreserved(live)
 			}
-			return route.Update(e.Kind, e.ID, live, changes, with)
+			return kinds.Routes(e.Kind).Update(e.ID, live, changes, with)
 		},
 		Passing: func(err error) bool {
-			if !reserved && gcp.Mentions(err, route.ReservedKey) {
+			if !reserved && gcp.Mentions(err, kinds.ReservedKey) {
 				reserved = true
 				return true
 			}
@@ -92,12 +92,12 @@ func (e *NodePool) driverFor(api *cloudapi.API, around func(context.Context, tre
 
 // surroundings reads what the changes need to know besides the pool.
 func (e *NodePool) surroundings(ctx context.Context, api *cloudapi.API, changes []plan.Change) (with route.Context, err error) {
-	if route.NeedsCluster(e.Kind, changes) {
-		if with.Cluster, err = api.Get(ctx, schema.Cluster, cloudapi.ClusterOf(e.ID)); err != nil {
+	if kinds.Routes(e.Kind).NeedsCluster(changes) {
+		if with.Cluster, err = api.Get(ctx, kinds.Cluster, cloudapi.ClusterOf(e.ID)); err != nil {
 			return with, err
 		}
 	}
-	if route.NeedsServerConfig(e.Kind, changes) {
+	if kinds.Routes(e.Kind).NeedsServerConfig(changes) {
 		with.ServerConfig, err = api.ServerConfig(ctx, e.ID)
 	}
 	return with, err

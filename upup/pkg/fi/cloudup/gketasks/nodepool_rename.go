@@ -10,8 +10,8 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/route"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -25,7 +25,7 @@ import (
 // A renaming is two tasks. The new pool's creates it as a copy of the old one. The old pool's
 // comes with the other leftovers, and hands its load over as a stand-in does to its pool.
 
-func (e *NodePool) formerName() string { return tree.As[string](e.Settings, schema.RenamedFrom) }
+func (e *NodePool) formerName() string { return tree.As[string](e.Settings, kinds.RenamedFrom) }
 
 // hasFormer reports whether a live cluster has the pool that this one is renamed from, or a stand-in of it.
 func (e *NodePool) hasFormer(cluster tree.Tree) bool {
@@ -49,7 +49,7 @@ func (e *NodePool) renamedTo() *NodePool {
 // withoutOwnEntries returns the former pool less the entries that this manager set there. Its manifest decides about those.
 func (e *NodePool) withoutOwnEntries(records *claims.Records, old tree.Tree) (tree.Tree, error) {
 	held, err := records.Held(e.sibling(e.formerName(), nil).ID)
-	return diff.Apply(e.Kind, old, claims.Own(held, old)), err
+	return diff.Apply(kinds.Fields(e.Kind), old, claims.Own(held, old)), err
 }
 
 // original is the pool that a renamed one is a copy of.
@@ -75,7 +75,7 @@ func (e *NodePool) readOriginal(ctx context.Context, api *cloudapi.API, records 
 	old := cloudapi.Pool(cluster, former.Name)
 	if cloudapi.Gone(old) {
 		if old, _, err = former.remains(records, standin.In(cluster, former.Name)); old == nil {
-			return nil, cmp.Or(err, fmt.Errorf("%s: the pool %q was deleted since the plan was made; plan again", schema.RenamedFrom, former.Name))
+			return nil, cmp.Or(err, fmt.Errorf("%s: the pool %q was deleted since the plan was made; plan again", kinds.RenamedFrom, former.Name))
 		}
 	}
 	whole := e.relocated(old, cluster)
@@ -85,10 +85,10 @@ func (e *NodePool) readOriginal(ctx context.Context, api *cloudapi.API, records 
 	creation, err := replace.Next(s.State)
 	old["nodeCount"] = float64(creation.Size)
 	o := &original{live: old, size: creation.Size}
-	o.changes, _ = diff.Compare(e.Kind, old, e.Settings, diff.Options{Exclusive: e.Exclusive})
-	copied := diff.Apply(e.Kind, old, o.changes)
-	for _, change := range diff.Between(e.Kind, whole, copied) {
-		if change.After == nil && diff.IsEntry(e.Kind, change.Path) {
+	o.changes, _ = diff.Compare(kinds.Fields(e.Kind), old, e.Settings, diff.Options{Exclusive: e.Exclusive})
+	copied := diff.Apply(kinds.Fields(e.Kind), old, o.changes)
+	for _, change := range diff.Between(kinds.Fields(e.Kind), whole, copied) {
+		if change.After == nil && diff.IsEntry(kinds.Fields(e.Kind), change.Path) {
 			o.dropped = append(o.dropped, change.Path)
 		}
 	}
@@ -108,10 +108,10 @@ func (e *NodePool) checkRenamable(records *claims.Records, live tree.Tree) error
 	case err != nil:
 		return err
 	case who != "":
-		return fmt.Errorf("%s: the pool %q cannot go while %s; remove it from that manifest first", schema.RenamedFrom, e.Name, gate.DeclaredBy(who))
+		return fmt.Errorf("%s: the pool %q cannot go while %s; remove it from that manifest first", kinds.RenamedFrom, e.Name, gate.DeclaredBy(who))
 	case gate.NotOurs(e.Kind, held, live) != "":
 		return fmt.Errorf("%s: the pool %q is not this manager's; declare it under that name and apply that once, or remove the key to leave it alone",
-			schema.RenamedFrom, e.Name)
+			kinds.RenamedFrom, e.Name)
 	}
 	return gate.InTargetPools(records, e.Name)
 }
@@ -134,7 +134,7 @@ func (e *NodePool) describeRenamed(c *fi.CloudupContext, cluster tree.Tree, r *p
 }
 
 func (e *NodePool) createRenamed(ctx context.Context, api *cloudapi.API, applier *reconcile.Applier, job reconcile.Job) error {
-	cluster, err := api.Get(ctx, schema.Cluster, cloudapi.ClusterOf(e.ID))
+	cluster, err := api.Get(ctx, kinds.Cluster, cloudapi.ClusterOf(e.ID))
 	if err != nil {
 		return err
 	}
@@ -159,15 +159,15 @@ func (e *NodePool) inheritance(records *claims.Records, old, live tree.Tree) (*N
 		return nil, err
 	}
 	held, err := records.Held(e.ID)
-	declared, _ := diff.Compare(e.Kind, old, e.Settings, diff.Options{Exclusive: e.Exclusive})
-	theirs := schedulingOf(diff.Blueprint(e.Kind, diff.Apply(e.Kind, old, declared)))
-	lacking, _ := diff.Compare(e.Kind, live, theirs, diff.Options{})
+	declared, _ := diff.Compare(kinds.Fields(e.Kind), old, e.Settings, diff.Options{Exclusive: e.Exclusive})
+	theirs := schedulingOf(diff.Blueprint(kinds.Fields(e.Kind), diff.Apply(kinds.Fields(e.Kind), old, declared)))
+	lacking, _ := diff.Compare(kinds.Fields(e.Kind), live, theirs, diff.Options{})
 	lacking = slices.DeleteFunc(lacking, func(change plan.Change) bool {
 		// In a pool that is no copy, a value of its own stays.
 		ownValue := change.Before != nil && (held == nil || !held.Created)
-		return ownValue || diff.Get(e.Kind, e.Settings, change.Path) != nil
+		return ownValue || diff.Get(kinds.Fields(e.Kind), e.Settings, change.Path) != nil
 	})
-	return e.sibling(e.Name, diff.Apply(e.Kind, tree.Tree{}, lacking)), err
+	return e.sibling(e.Name, diff.Apply(kinds.Fields(e.Kind), tree.Tree{}, lacking)), err
 }
 
 // prepareTakeover gives a renamed pool the former one's entries and nodes, before any traffic is taken from that.

@@ -9,9 +9,8 @@ import (
 	"strings"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/retry"
-	"github.com/gkeup/gkeup/internal/route"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -94,7 +93,7 @@ func (r *replacing) settled(ctx context.Context) (*survey, error) {
 
 // read surveys the pools, or returns one that is being created or deleted.
 func (r *replacing) read(ctx context.Context) (s *survey, busy tree.Tree, err error) {
-	cluster, err := r.api.Get(ctx, schema.Cluster, cloudapi.ClusterOf(r.pool.ID))
+	cluster, err := r.api.Get(ctx, kinds.Cluster, cloudapi.ClusterOf(r.pool.ID))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -174,7 +173,7 @@ func (r *replacing) take(ctx context.Context, s *survey, step replace.Step) (err
 			return fmt.Errorf("updating %q before it takes over (the old pool is untouched): %w", step.Name, err)
 		}
 	case replace.Grow:
-		err = r.applier.Send(ctx, route.Resize(r.idOf(step.Name), step.Size), func(ctx context.Context) error { return r.stillDue(ctx, step) })
+		err = r.applier.Send(ctx, kinds.Resize(r.idOf(step.Name), step.Size), func(ctx context.Context) error { return r.stillDue(ctx, step) })
 	case replace.Join:
 		members := membersOf(step.TargetPool, cloudapi.ClusterOf(e.ID), step.Name)
 		_, err = r.applier.Ensure(ctx, reconcile.Job{Subject: subjectOf(&members.Resource), Driver: members.driver(r.api)})
@@ -235,7 +234,7 @@ func (r *replacing) create(ctx context.Context, s *survey, step replace.Step) er
 		return errors.New("the pool was deleted since the plan was made; plan again")
 	}
 	size := max(step.Size, r.oldSize)
-	if count := e.fixedCount(diff.Apply(e.Kind, old, r.job.Changes)); count != nil {
+	if count := e.fixedCount(diff.Apply(kinds.Fields(e.Kind), old, r.job.Changes)); count != nil {
 		size = *count
 	}
 	job := r.job

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -86,7 +87,7 @@ func (p *replacement) survey(ctx context.Context, records *claims.Records, clust
 		s.Current = new(memberOf(live, groups))
 		settled := p.created || p.updated || p.former != ""
 		s.Outdated, s.Changed = !settled && e.outdated(live, changes), !settled && len(changes) > 0
-		s.Count = e.fixedCount(diff.Apply(e.Kind, live, changes))
+		s.Count = e.fixedCount(diff.Apply(kinds.Fields(e.Kind), live, changes))
 	}
 	for _, pool := range carriers {
 		member := memberOf(pool, groups)

@@ -3,7 +3,7 @@ package gketasks
 import (
 	"context"
 
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 )
@@ -35,7 +35,7 @@ func (w *lastWindow) open(ctx context.Context) {
 // readFinal reads the pool while it is being deleted.
 func (w *lastWindow) readFinal(ctx context.Context) {
 	w.accepted = true
-	if live, _ := w.api.Get(ctx, schema.NodePool, w.poolID); cloudapi.Status(live) == cloudapi.Stopping {
+	if live, _ := w.api.Get(ctx, kinds.NodePool, w.poolID); cloudapi.Status(live) == cloudapi.Stopping {
 		w.final = live
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/kops/upup/pkg/fi"
 
-	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
@@ -52,7 +52,7 @@ func (e *PoolHealthCheck) Describe(c *fi.CloudupContext, r *plan.Resource) error
 func (e *PoolHealthCheck) driver(api *cloudapi.API) reconcile.Driver {
 	driver := standardDriver(api, &e.Resource)
 	driver.Read = func(ctx context.Context) (tree.Tree, error) {
-		pool, err := api.Get(ctx, schema.TargetPool, cloudapi.Owner(e.Kind, e.ID))
+		pool, err := api.Get(ctx, kinds.TargetPool, cloudapi.Owner(e.Kind, e.ID))
 		live := tree.Tree{}
 		if checks := tree.List[string](pool, "healthChecks"); len(checks) > 0 {
 			live["healthCheck"] = checks[0]

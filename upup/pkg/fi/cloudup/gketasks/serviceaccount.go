@@ -10,6 +10,7 @@ import (
 
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/retry"
 	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/pkg/plan"
@@ -41,8 +42,8 @@ func (*ServiceAccount) RenderGCE(c *fi.CloudupContext, t *gke.APITarget, a, e, c
 	job := jobOf(c, a, e, changes)
 	if prefix := target.Applier(t).RequestPrefix(); prefix != "" && a == nil {
 		// IAM has no request ids. Only this can show a later run that the account is ours.
-		signed := diff.Apply(e.Kind, e.Settings, []plan.Change{{Path: "description", After: claims.Signature(prefix)}})
-		job.Create = func(context.Context) (route.Request, error) { return route.Create(e.Kind, e.ID, signed, nil) }
+		signed := diff.Apply(kinds.Fields(e.Kind), e.Settings, []plan.Change{{Path: "description", After: claims.Signature(prefix)}})
+		job.Create = func(context.Context) (route.Request, error) { return kinds.Routes(e.Kind).Create(e.ID, signed) }
 	}
 	if err := run(c, t, job); err != nil || a != nil {
 		return err
@@ -61,7 +62,7 @@ func (e *ServiceAccount) Describe(c *fi.CloudupContext, r *plan.Resource) error 
 		return err
 	}
 	// The declared description takes the signature's place once the record shows the creation.
-	requests, err := route.Update(e.Kind, e.ID, tree.Tree{}, []plan.Change{{Path: "description", After: e.Settings["description"]}}, route.Context{})
+	requests, err := kinds.Routes(e.Kind).Update(e.ID, tree.Tree{}, []plan.Change{{Path: "description", After: e.Settings["description"]}}, route.Context{})
 	addSteps(r, requests...)
 	return err
 }

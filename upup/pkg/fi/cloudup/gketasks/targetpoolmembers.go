@@ -11,8 +11,8 @@ import (
 
 	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/gcpname"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/route"
-	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -34,7 +34,7 @@ func (e *TargetPoolMembers) Find(c *fi.CloudupContext) (*TargetPoolMembers, erro
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := apiOf(c).Get(c.Context(), schema.Cluster, e.clusterID())
+	cluster, err := apiOf(c).Get(c.Context(), kinds.Cluster, e.clusterID())
 	members := tree.List[string](a.Settings, "nodePools")
 	for _, task := range e.After {
 		if pool, ok := task.(*NodePool); ok && pool.gainsZone(cluster) {
@@ -96,7 +96,7 @@ const setTargetPools = "instanceGroupManagers.setTargetPools"
 // membersOf returns the task for the members that a cluster has in a target pool.
 func membersOf(targetPool, clusterID string, pools ...string) *TargetPoolMembers {
 	return &TargetPoolMembers{delta.Resource{
-		Kind: schema.TargetPoolMembers, ID: cloudapi.MembersID(targetPool, clusterID), Lifecycle: fi.LifecycleSync,
+		Kind: kinds.TargetPoolMembers, ID: cloudapi.MembersID(targetPool, clusterID), Lifecycle: fi.LifecycleSync,
 		Settings: tree.Tree{"nodePools": tree.ListOf(pools...)},
 	}}
 }
@@ -113,7 +113,7 @@ func (e *TargetPoolMembers) driver(api *cloudapi.API) reconcile.Driver {
 }
 
 func (e *TargetPoolMembers) read(ctx context.Context, api *cloudapi.API) (tree.Tree, error) {
-	cluster, err := api.Get(ctx, schema.Cluster, e.clusterID())
+	cluster, err := api.Get(ctx, kinds.Cluster, e.clusterID())
 	if err != nil {
 		return nil, err
 	}

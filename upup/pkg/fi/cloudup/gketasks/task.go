@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/kops/upup/pkg/fi"
 
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -73,9 +74,9 @@ func find[T any, P driven[T]](c *fi.CloudupContext, e P) (*T, error) {
 func standardDriver(api *cloudapi.API, r *delta.Resource) reconcile.Driver {
 	return reconcile.Driver{
 		Read:   func(ctx context.Context) (tree.Tree, error) { return api.Get(ctx, r.Kind, r.ID) },
-		Create: func(context.Context) (route.Request, error) { return route.Create(r.Kind, r.ID, r.Settings, nil) },
+		Create: func(context.Context) (route.Request, error) { return kinds.Routes(r.Kind).Create(r.ID, r.Settings) },
 		Update: func(_ context.Context, live tree.Tree, changes []plan.Change) ([]route.Request, error) {
-			return route.Update(r.Kind, r.ID, live, changes, route.Context{})
+			return kinds.Routes(r.Kind).Update(r.ID, live, changes, route.Context{})
 		},
 	}
 }
@@ -120,7 +121,7 @@ func run(c *fi.CloudupContext, t *gke.APITarget, job reconcile.Job) error {
 
 // createOnly returns the test for a change that only a new resource can have.
 func createOnly(kind string, live tree.Tree) func(plan.Change) bool {
-	return func(change plan.Change) bool { return route.CreateOnly(kind, live, change) }
+	return func(change plan.Change) bool { return kinds.Routes(kind).CreateOnly(live, change) }
 }
 
 // entryOf returns the entry of a set of strings that a change adds or removes.

@@ -1,0 +1,112 @@
+package kinds
+
+import (
+	"google.golang.org/api/compute/v1"
+
+	"github.com/gkeup/gkeup/internal/export"
+	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/textrule"
+	"github.com/gkeup/gkeup/internal/tfwriter"
+)
+
+// Address is the kind of a reserved IP address, regional or global.
+const Address = "Address"
+
+func addressKind() *Kind {
+	return &Kind{
+		Name: Address, Noun: "address",
+		Key: "addresses", NameRule: textrule.ComputeName, Scope: RegionalOrGlobal,
+		Collections: []*gcp.Collection{addressCalls(), globalAddressCalls()},
+		Message:     "Address",
+		irregular: []fieldRow{
+			{"labelFingerprint", outputOnly},
+			{"network", refers(Network)},
+			{"subnetwork", refers(Subnetwork)},
+			{"ipCollection", form(schema.Link)},
+			{"networkAttachment", form(schema.Link)},
+			{"address", all(form(schema.CIDR), zeroIsUnset)},
+			{"addressType", omitted("EXTERNAL")},
+			{"ipVersion", omitted("IPV4")},
+		},
+		values: []fieldRow{
+			{"labels", resourceLabels},
+		},
+		Routes: &route.Table{Rows: addressRows, Creation: insertedBy("addresses.insert"), Deletion: "addresses.delete"},
+		defaults: export.Defaults{
+			"networkTier": usually("PREMIUM"),
+		},
+		Terraform: &tfwriter.Form{
+			Order:   50,
+			Types:   []string{"google_compute_address", "google_compute_global_address"},
+			LinksBy: "self_link",
+			Blocks:  addressBlocks,
+			Quirks: map[string]tfwriter.Quirk{
+				"network_tier": {Rejects: []string{"FIXED_STANDARD", "STANDARD_OVERRIDES_FIXED_STANDARD"}},
+			},
+		},
+	}
+}
+
+func addressCalls() *gcp.Collection {
+	return &gcp.Collection{
+		Resource: "addresses",
+		Form:     "projects/PROJECT/regions/REGION/addresses/NAME",
+		Calls: gcp.Compute.Calls(func(s *compute.Service) gcp.Verbs {
+			api := s.Addresses
+			return gcp.Verbs{
+				"get":       func(r *gcp.Request) error { return gcp.Do(r, api.Get(r.Project, r.Place, r.Last)) },
+				"list":      func(r *gcp.Request) error { return gcp.Page(r, api.List(r.Project, r.Place)) },
+				"insert":    func(r *gcp.Request) error { return gcp.Change(r, api.Insert(r.Project, r.Place, nil)) },
+				"delete":    func(r *gcp.Request) error { return gcp.Change(r, api.Delete(r.Project, r.Place, r.Last)) },
+				"setLabels": func(r *gcp.Request) error { return gcp.Change(r, api.SetLabels(r.Project, r.Place, r.Last, nil)) },
+			}
+		}),
+		Permissions: map[string]string{
+			"get":       "compute.addresses.get",
+			"list":      "compute.addresses.list",
+			"insert":    "compute.addresses.create",
+			"delete":    "compute.addresses.delete",
+			"setLabels": "compute.addresses.setLabels",
+		},
+		Global: "globalAddresses",
+	}
+}
+
+func globalAddressCalls() *gcp.Collection {
+	return &gcp.Collection{
+		Resource: "globalAddresses",
+		Form:     "projects/PROJECT/global/addresses/NAME",
+		Calls: gcp.Compute.Calls(func(s *compute.Service) gcp.Verbs {
+			api := s.GlobalAddresses
+			return gcp.Verbs{
+				"get":       func(r *gcp.Request) error { return gcp.Do(r, api.Get(r.Project, r.Last)) },
+				"list":      func(r *gcp.Request) error { return gcp.Page(r, api.List(r.Project)) },
+				"insert":    func(r *gcp.Request) error { return gcp.Change(r, api.Insert(r.Project, nil)) },
+				"delete":    func(r *gcp.Request) error { return gcp.Change(r, api.Delete(r.Project, r.Last)) },
+				"setLabels": func(r *gcp.Request) error { return gcp.Do(r, api.SetLabels(r.Project, r.Last, nil)) },
+			}
+		}),
+		Permissions: map[string]string{
+			"get":       "compute.globalAddresses.get",
+			"list":      "compute.globalAddresses.list",
+			"insert":    "compute.globalAddresses.create",
+			"delete":    "compute.globalAddresses.delete",
+			"setLabels": "compute.globalAddresses.setLabels",
+		},
+	}
+}
+
+func addressRows() []route.Row {
+	return append(fixed("", `name address addressType description ipCollection ipVersion ipv6EndpointType network networkAttachment
+		networkTier prefixLength purpose serviceClassId subnetwork`), labelsRow("addresses"))
+}
+
+func addressBlocks(l *tfwriter.Layout, source tfwriter.Resource) ([]*tfwriter.ResourceBlock, error) {
+	r := l.MainBlock(source)
+	if tfwriter.Segment(r.ID, "regions") == "" {
+		r.Type = "google_compute_global_address"
+	}
+	return []*tfwriter.ResourceBlock{r}, nil
+}

@@ -1,0 +1,103 @@
+package kinds
+
+import (
+	"slices"
+
+	"google.golang.org/api/compute/v1"
+
+	"github.com/gkeup/gkeup/internal/export"
+	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/textrule"
+	"github.com/gkeup/gkeup/internal/tfwriter"
+)
+
+// ForwardingRule is the kind of the frontend of a network load balancer.
+const ForwardingRule = "ForwardingRule"
+
+func forwardingRuleKind() *Kind {
+	return &Kind{
+		Name: ForwardingRule, Noun: "forwarding rule",
+		Key: "forwardingRules", NameRule: textrule.ComputeName, Scope: Regional,
+		Collections: []*gcp.Collection{forwardingRuleCalls()},
+		Message:     "ForwardingRule",
+		irregular: []fieldRow{
+			{"fingerprint", outputOnly},
+			{"labelFingerprint", outputOnly},
+			{"IPAddress", all(refers(Address), zeroIsUnset)},
+			{"target", refers(TargetPool)},
+			{"network", refers(Network)},
+			{"subnetwork", refers(Subnetwork)},
+			{"backendService", form(schema.Link)},
+			{"ipCollection", form(schema.Link)},
+			{"IPProtocol", all(form(schema.Protocol), omitted("TCP"))},
+			{"portRange", all(form(schema.Ports), zeroIsUnset)},
+			{"ports", form(schema.Ports)},
+			{"sourceIpRanges", form(schema.CIDR)},
+			{"ipVersion", omitted("IPV4")},
+		},
+		values: []fieldRow{
+			{"labels", resourceLabels},
+		},
+		Routes: &route.Table{Rows: forwardingRuleRows, Creation: insertedBy("forwardingRules.insert"), Deletion: "forwardingRules.delete"},
+		defaults: export.Defaults{
+			"networkTier": usually("PREMIUM"), "loadBalancingScheme": usually("EXTERNAL"),
+		},
+		Terraform: &tfwriter.Form{
+			Order:   140,
+			Types:   []string{"google_compute_forwarding_rule"},
+			LinksBy: "self_link",
+			Names: map[string]string{
+				"ForwardingRule.IPAddress":  "ip_address",
+				"ForwardingRule.IPProtocol": "ip_protocol",
+			},
+			Quirks: map[string]tfwriter.Quirk{
+				"load_balancing_scheme": {Rejects: []string{"EXTERNAL_PASSTHROUGH", "INTERNAL_SELF_MANAGED", "INVALID"}},
+				"network_tier":          {Rejects: []string{"FIXED_STANDARD", "STANDARD_OVERRIDES_FIXED_STANDARD"}},
+				"ip_address":            {LinksBy: "address"},
+			},
+		},
+	}
+}
+
+func forwardingRuleCalls() *gcp.Collection {
+	return &gcp.Collection{
+		Resource: "forwardingRules",
+		Form:     "projects/PROJECT/regions/REGION/forwardingRules/NAME",
+		Calls: gcp.Compute.Calls(func(s *compute.Service) gcp.Verbs {
+			api := s.ForwardingRules
+			return gcp.Verbs{
+				"get":       func(r *gcp.Request) error { return gcp.Do(r, api.Get(r.Project, r.Place, r.Last)) },
+				"list":      func(r *gcp.Request) error { return gcp.Page(r, api.List(r.Project, r.Place)) },
+				"insert":    func(r *gcp.Request) error { return gcp.Change(r, api.Insert(r.Project, r.Place, nil)) },
+				"delete":    func(r *gcp.Request) error { return gcp.Change(r, api.Delete(r.Project, r.Place, r.Last)) },
+				"patch":     func(r *gcp.Request) error { return gcp.Change(r, api.Patch(r.Project, r.Place, r.Last, nil)) },
+				"setTarget": func(r *gcp.Request) error { return gcp.Change(r, api.SetTarget(r.Project, r.Place, r.Last, nil)) },
+				"setLabels": func(r *gcp.Request) error { return gcp.Change(r, api.SetLabels(r.Project, r.Place, r.Last, nil)) },
+			}
+		}),
+		Permissions: map[string]string{
+			"get":       "compute.forwardingRules.get",
+			"list":      "compute.forwardingRules.list",
+			"insert":    "compute.forwardingRules.create",
+			"delete":    "compute.forwardingRules.delete",
+			"patch":     "compute.forwardingRules.update",
+			"setTarget": "compute.forwardingRules.setTarget",
+			"setLabels": "compute.forwardingRules.setLabels",
+		},
+	}
+}
+
+func forwardingRuleRows() []route.Row {
+	return slices.Concat(
+		each(route.Row{Method: patch("forwardingRules", "fingerprint")}, "allowGlobalAccess allowPscGlobalAccess networkTier"),
+		[]route.Row{
+			{Path: "target", Method: &route.Method{Name: "forwardingRules.setTarget"}, Field: "target", OneWay: staysSet, Note: notCleared},
+			labelsRow("forwardingRules"),
+		},
+		fixed("", `name IPAddress IPAddresses IPProtocol allPorts backendService description externalManagedBackendBucketMigrationState
+			externalManagedBackendBucketMigrationTestingPercentage ipCollection ipVersion isMirroringCollector loadBalancingScheme
+			metadataFilters network noAutomateDnsZone portRange ports serviceDirectoryRegistrations serviceLabel sourceIpRanges subnetwork`),
+	)
+}

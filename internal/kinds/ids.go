@@ -1,0 +1,88 @@
+package kinds
+
+import (
+	"strings"
+
+	"github.com/gkeup/gkeup/internal/textrule"
+)
+
+// Scope says where resources of a kind live, and so how their IDs start.
+type Scope int
+
+// The scopes. An attachment has none.
+const (
+	// InLocation is the cluster's own region or zone: projects/P/locations/L.
+	InLocation Scope = iota + 1
+	// InCluster is below the cluster: projects/P/locations/L/clusters/C.
+	InCluster
+	// InProject is projects/P.
+	InProject
+	// Global is projects/P/global.
+	Global
+	// Regional is projects/P/regions/R.
+	Regional
+	// RegionalOrGlobal is Regional, or Global for the region "global".
+	RegionalOrGlobal
+)
+
+// HasOwnProject reports whether an entry may name a project other than its cluster's.
+func (s Scope) HasOwnProject() bool { return s != InLocation && s != InCluster }
+
+// RegionRule returns the rule for an entry's region, or nil if it has none.
+func (s Scope) RegionRule() textrule.Rule {
+	switch s {
+	case Regional:
+		return textrule.RegionName
+	case RegionalOrGlobal:
+		return textrule.RegionOrGlobal
+	}
+	return nil
+}
+
+// Place is where a resource is. Each scope reads only the parts that it needs.
+type Place struct {
+	Project, Region string
+	// Location and Cluster are the cluster's region or zone, and its name.
+	Location, Cluster string
+}
+
+// Path returns the start of the IDs in a place.
+func (s Scope) Path(p Place) string {
+	project := "projects/" + p.Project
+	switch {
+	case s == InLocation:
+		return project + "/locations/" + p.Location
+	case s == InCluster:
+		return Single().ID(p, p.Cluster)
+	case s == InProject:
+		return project
+	case s == Global || p.Region == "global":
+		return project + "/global"
+	}
+	return project + "/regions/" + p.Region
+}
+
+// ID returns the ID of the resource that an entry with a name declares. It is not for attachments.
+func (k *Kind) ID(p Place, name string) string {
+	if k.nameInID != nil {
+		name = k.nameInID(p.Project, name)
+	}
+	return k.Scope.Path(p) + "/" + k.Collection().Name() + "/" + name
+}
+
+// Attachment says how a kind belongs to another. It is declared by a field of
+// its owner, and has a task of its own because it has its own dependencies.
+type Attachment struct {
+	// Owner is the kind whose Field declares the attachment.
+	Owner, Field string
+	// ID returns the attachment's ID, given those of its owner and of the document's cluster.
+	ID func(owner, cluster string) string
+	// OwnerID returns the owner's ID, given the attachment's.
+	OwnerID func(id string) string
+}
+
+// idPrefix returns the first n segments of an ID.
+func idPrefix(id string, n int) string {
+	segments := strings.Split(id, "/")
+	return strings.Join(segments[:min(n, len(segments))], "/")
+}

@@ -1,0 +1,119 @@
+package kinds
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/tfwriter"
+)
+
+// describeAll lists the kinds in the order of a manifest's spec, and then the attachments.
+func describeAll() []*Kind {
+	return []*Kind{
+		clusterKind(),
+		nodePoolKind(),
+		networkKind(),
+		subnetworkKind(),
+		routerKind(),
+		firewallKind(),
+		addressKind(),
+		httpHealthCheckKind(),
+		targetPoolKind(),
+		forwardingRuleKind(),
+		serviceAccountKind(),
+		poolHealthCheckKind(),
+		targetPoolMembersKind(),
+		projectIAMMemberKind(),
+	}
+}
+
+// described is filled on first use. Were it initialised here, no hook could look a kind up.
+var described struct {
+	once   sync.Once
+	all    []*Kind
+	byName map[string]*Kind
+}
+
+// All returns every kind, the attachments last. The result is not to be modified.
+func All() []*Kind {
+	described.once.Do(func() {
+		described.all, described.byName = describeAll(), map[string]*Kind{}
+		for _, k := range described.all {
+			k.link()
+			described.byName[k.Name] = k
+		}
+	})
+	return described.all
+}
+
+// Of returns a kind's descriptor, or nil for a kind that is not gkeup's own.
+func Of(name string) *Kind {
+	All()
+	return described.byName[name]
+}
+
+// Names returns the name of every kind, in the order of All.
+func Names() []string {
+	var names []string
+	for _, k := range All() {
+		names = append(names, k.Name)
+	}
+	return names
+}
+
+// Sections returns the kinds that have a key in a manifest's spec, in their order there.
+func Sections() []*Kind {
+	return slices.DeleteFunc(slices.Clone(All()), func(k *Kind) bool { return k.Key == "" })
+}
+
+// ByKey returns the kind that a key of the spec declares, or nil.
+func ByKey(key string) *Kind {
+	return firstKind(func(k *Kind) bool { return k.Key == key && key != "" })
+}
+
+// Single returns the kind that a document is about.
+func Single() *Kind { return firstKind(func(k *Kind) bool { return k.Single }) }
+
+func firstKind(matches func(*Kind) bool) *Kind {
+	if i := slices.IndexFunc(All(), matches); i >= 0 {
+		return All()[i]
+	}
+	return nil
+}
+
+// Fields returns the root of a kind's fields. For a kind that is not gkeup's own it is nil, which compares plainly.
+func Fields(name string) *schema.Field {
+	if k := Of(name); k != nil {
+		return k.Fields()
+	}
+	return nil
+}
+
+// Routes returns a kind's table of routes. A kind that has none gets one that refuses every request.
+func Routes(name string) *route.Table {
+	if k := Of(name); k != nil && k.Routes != nil {
+		return k.Routes
+	}
+	return &route.Table{Kind: name}
+}
+
+// Collections returns the calls of every kind, for gcp.New.
+func Collections() []*gcp.Collection {
+	var collections []*gcp.Collection
+	for _, k := range All() {
+		collections = append(collections, k.Collections...)
+	}
+	return collections
+}
+
+// TerraformForms returns the form of every kind, for tfwriter.NewModule.
+func TerraformForms() map[string]*tfwriter.Form {
+	forms := map[string]*tfwriter.Form{}
+	for _, k := range All() {
+		forms[k.Name] = k.Terraform
+	}
+	return forms
+}

@@ -1,0 +1,149 @@
+package kinds
+
+import (
+	"slices"
+	"strings"
+
+	"google.golang.org/api/compute/v1"
+
+	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/textrule"
+	"github.com/gkeup/gkeup/internal/tfwriter"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// Router is the kind of a Cloud Router, with its NATs.
+const Router = "Router"
+
+func routerKind() *Kind {
+	return &Kind{
+		Name: Router, Noun: "router",
+		Key: "routers", NameRule: textrule.ComputeName, Scope: Regional,
+		Collections: []*gcp.Collection{routerCalls()},
+		Message:     "Router",
+		irregular: []fieldRow{
+			{"params", atCreation},
+			{"md5AuthenticationKeys.key", secret},
+			{"network", refers(Network)},
+			{"*.subnetwork", refers(Subnetwork)},
+			{"nccGateway", form(schema.Link)},
+			{"interfaces.linkedInterconnectAttachment", form(schema.Link)},
+			{"interfaces.linkedVpnTunnel", form(schema.Link)},
+			{"bgpPeers.routerApplianceInstance", form(schema.Link)},
+			{"bgpPeers.importPolicies", ordered},
+			{"bgpPeers.exportPolicies", ordered},
+			{"nats", sharedBy("name")},
+			{"nats.natIps", refers(Address)},
+			{"nats.drainNatIps", refers(Address)},
+			{"nats.subnetworks.name", refers(Subnetwork)},
+			{"nats.nat64Subnetworks.name", refers(Subnetwork)},
+			{"nats.rules.action.sourceNatActiveIps", refers(Address)},
+			{"nats.rules.action.sourceNatDrainIps", refers(Address)},
+			{"nats.rules.action.sourceNatActiveRanges", refers(Subnetwork)},
+			{"nats.rules.action.sourceNatDrainRanges", refers(Subnetwork)},
+			{"nats.endpointTypes", zeroIsUnset},
+			{"nats.type", omitted("PUBLIC")},
+		},
+		values: []fieldRow{
+			{"nats.name", valid(textrule.OrEmpty(textrule.ComputeName))},
+		},
+		Routes: &route.Table{Rows: routerRows, Creation: insertedBy("routers.insert"), Deletion: "routers.delete"},
+		Terraform: &tfwriter.Form{
+			Order:           60,
+			Types:           []string{"google_compute_router", "google_compute_router_nat"},
+			WriteOnly:       []string{"params"},
+			LinksBy:         "self_link",
+			SeparateEntries: []string{"nats"},
+			Blocks:          routerBlocks,
+			Prepare:         func(_ *tfwriter.ResourceBlock, values tree.Tree) { delete(values, "nats") },
+			Names: map[string]string{
+				"nats.subnetworks":      "subnetwork",
+				"nats.nat64Subnetworks": "nat64_subnetwork",
+			},
+			Quirks: map[string]tfwriter.Quirk{
+				"google_compute_router_nat.log_config.filter": {Fallback: "ALL", Imposed: true},
+			},
+		},
+	}
+}
+
+func routerCalls() *gcp.Collection {
+	return &gcp.Collection{
+		Resource: "routers",
+		Form:     "projects/PROJECT/regions/REGION/routers/NAME",
+		Calls: gcp.Compute.Calls(func(s *compute.Service) gcp.Verbs {
+			api := s.Routers
+			return gcp.Verbs{
+				"get":    func(r *gcp.Request) error { return gcp.Do(r, api.Get(r.Project, r.Place, r.Last)) },
+				"list":   func(r *gcp.Request) error { return gcp.Page(r, api.List(r.Project, r.Place)) },
+				"insert": func(r *gcp.Request) error { return gcp.Change(r, api.Insert(r.Project, r.Place, nil)) },
+				"delete": func(r *gcp.Request) error { return gcp.Change(r, api.Delete(r.Project, r.Place, r.Last)) },
+				"patch":  func(r *gcp.Request) error { return gcp.Change(r, api.Patch(r.Project, r.Place, r.Last, nil)) },
+			}
+		}),
+		Permissions: map[string]string{
+			"get":    "compute.routers.get",
+			"list":   "compute.routers.list",
+			"insert": "compute.routers.create",
+			"delete": "compute.routers.delete",
+			"patch":  "compute.routers.update",
+		},
+	}
+}
+
+func routerRows() []route.Row {
+	p := route.Row{Method: patch("routers", ""), Group: "patch", Steps: routerSteps}
+	return slices.Concat(
+		each(p, "bgp bgpPeers description interfaces md5AuthenticationKeys nats"),
+		fixed("", "name network encryptedInterconnectRouter nccGateway params"),
+	)
+}
+
+// routerSteps sends all NATs, since a patch replaces a list.
+func routerSteps(b *route.Batch) ([]route.Request, error) {
+	for _, change := range b.Changes {
+		have, _ := diff.Get(Fields(Router), b.Live, change.Path).(tree.Tree)
+		want, _ := change.After.(tree.Tree)
+		if !strings.HasPrefix(change.Path, "nats[") || have == nil {
+			continue
+		}
+		for _, name := range []string{"type", "endpointTypes"} {
+			if want[name] != nil && !diff.Same(Fields(Router), change.Path, tree.Tree{name: want[name]}, have) {
+				return nil, route.Refuse(change.Path+"."+name, "can only be set when the NAT is created; declare the live value, or give the NAT a new name")
+			}
+		}
+		// Each list goes with one mode, and Compute refuses the live one beside another.
+		nat, _ := diff.Get(Fields(Router), b.After, change.Path).(tree.Tree)
+		for _, l := range []struct{ list, field, mode string }{
+			{"natIps", "natIpAllocateOption", "MANUAL_ONLY"},
+			{"drainNatIps", "natIpAllocateOption", "MANUAL_ONLY"},
+			{"subnetworks", "sourceSubnetworkIpRangesToNat", "LIST_OF_SUBNETWORKS"},
+		} {
+			if want[l.list] == nil && want[l.field] != nil && want[l.field] != l.mode {
+				delete(nat, l.list)
+			}
+		}
+	}
+	return []route.Request{b.Whole()}, nil
+}
+
+// routerBlocks adds a block for each NAT that a router declares. Others' NATs need
+// no carrying over, since the provider changes one NAT at a time.
+func routerBlocks(l *tfwriter.Layout, source tfwriter.Resource) ([]*tfwriter.ResourceBlock, error) {
+	router := l.MainBlock(source)
+	blocks := []*tfwriter.ResourceBlock{router}
+	for _, declared := range tree.List[tree.Tree](source.Settings, "nats") {
+		name := tree.As[string](declared, "name")
+		r := l.NewBlock(source, source.ID+"/"+name, "google_compute_router_nat", router.Label+"_"+name)
+		r.Exists = slices.ContainsFunc(tree.List[tree.Tree](source.Live, "nats"), func(nat tree.Tree) bool { return nat["name"] == name })
+		r.Fill = func() {
+			r.Body.Set("router", r.NameOf(r.ID))
+			r.FillEntry("nats", declared)
+		}
+		blocks = append(blocks, r)
+	}
+	return blocks, nil
+}

@@ -1,0 +1,102 @@
+package kinds
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// This file holds the words in which descriptors say how a field is written.
+
+// fixed returns rows for create-only fields, given as words, below a prefix.
+func fixed(prefix, names string) []route.Row {
+	return each(route.Row{Path: prefix}, names)
+}
+
+// each returns a copy of a row for each word, with the word added to its path and its field.
+func each(model route.Row, names string) []route.Row {
+	var rows []route.Row
+	for name := range strings.FieldsSeq(names) {
+		r := model
+		r.Path, r.Field = model.Path+name, model.Field+name
+		rows = append(rows, r)
+	}
+	return rows
+}
+
+// staysOn is the oneWay of a feature that can be turned on but not off.
+func staysOn(_ tree.Tree, change plan.Change) string {
+	if change.After == true {
+		return ""
+	}
+	return "cannot be turned off once it is on"
+}
+
+// staysSet is the oneWay of a field whose empty value the request cannot tell from an absent one.
+func staysSet(_ tree.Tree, change plan.Change) string {
+	if list, isList := change.After.([]any); change.After == nil || change.After == "" || isList && len(list) == 0 {
+		return "can be changed but not cleared"
+	}
+	return ""
+}
+
+const onlyOn = "Can be turned on, but not off."
+
+const notCleared = "Can be changed, but not cleared."
+
+func setOnce(live tree.Tree, change plan.Change) string {
+	if live[change.Path] != nil {
+		return "cannot be changed once it is set"
+	}
+	return ""
+}
+
+// children returns the names of the fields of the object at a prefix, which is empty or ends in a dot.
+func children(kind, prefix string) []string {
+	object := Fields(kind)
+	for name := range strings.FieldsFuncSeq(prefix, func(r rune) bool { return r == '.' }) {
+		object = object.Fields[name]
+	}
+	return slices.Sorted(maps.Keys(object.Fields))
+}
+
+// count returns "1 node" or "2 nodes", and "" for none.
+func count(n int, noun string) string {
+	switch n {
+	case 0:
+		return ""
+	case 1:
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// without returns the elements of a that b lacks.
+func without(a, b []string) []string {
+	return slices.DeleteFunc(slices.Clone(a), func(s string) bool { return slices.Contains(b, s) })
+}
+
+// Compute has no regular rule: a patch takes the resource's own type, but each
+// kind accepts only some fields in it. So its tables name every field.
+
+func patch(collection, guard string) *route.Method {
+	return &route.Method{Name: collection + ".patch", Guard: guard, MergePatch: true}
+}
+
+// labelsRow is for the kinds that drop the labels of an insert.
+func labelsRow(collection string) route.Row {
+	return route.Row{Path: "labels", Method: &route.Method{Name: collection + ".setLabels", Guard: "labelFingerprint"}, Field: "labels", AfterCreation: true}
+}
+
+// insertedBy is the creation of a kind whose request is just the resource.
+func insertedBy(method string) func(*route.Table, string, tree.Tree) (route.Request, error) {
+	return func(t *route.Table, id string, settings tree.Tree) (route.Request, error) {
+		return route.Creating(method, id, t.Creatable(path.Base(id), settings)), nil
+	}
+}

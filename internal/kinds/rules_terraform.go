@@ -1,0 +1,17 @@
+package kinds
+
+import (
+	"maps"
+
+	"github.com/gkeup/gkeup/internal/tfwriter"
+)
+
+// kept marks a block that Terraform leaves as it is when it is not written.
+var kept = tfwriter.Quirk{Kept: true}
+
+// merged returns the rows of two tables.
+func merged[Table ~map[string]Row, Row any](a, b Table) Table {
+	both := maps.Clone(a)
+	maps.Copy(both, b)
+	return both
+}

@@ -1,0 +1,132 @@
+package kinds
+
+import (
+	"path"
+	"strings"
+
+	"google.golang.org/api/iam/v1"
+
+	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/textrule"
+	"github.com/gkeup/gkeup/internal/tfwriter"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// ServiceAccount is the kind of an IAM service account.
+const ServiceAccount = "ServiceAccount"
+
+func serviceAccountKind() *Kind {
+	return &Kind{
+		Name: ServiceAccount, Noun: "service account",
+		Key: "serviceAccounts", NameRule: textrule.AccountName, Scope: InProject,
+		Collections: []*gcp.Collection{serviceAccountCalls()},
+		Message:     "ServiceAccount",
+		irregular:   []fieldRow{{"etag", outputOnly}, {"roles", sharedSet}},
+		values: []fieldRow{
+			{"roles", valid(textrule.RoleName)},
+		},
+		extensions: []*schema.Field{textList("roles")},
+		nameInID:   accountEmail,
+		Routes:     &route.Table{Rows: serviceAccountRows, Creation: createServiceAccount, Deletion: "serviceAccounts.delete"},
+		Terraform: &tfwriter.Form{
+			Order:    10,
+			Types:    []string{"google_service_account"},
+			Linked:   linkAccount,
+			Blocks:   accountBlocks,
+			Identity: func(r *tfwriter.ResourceBlock) tree.Tree { return tree.Tree{"account_id": accountName(r.ID)} },
+			Prepare:  prepareAccount,
+		},
+	}
+}
+
+func serviceAccountCalls() *gcp.Collection {
+	return &gcp.Collection{
+		Resource: "projects.serviceAccounts",
+		Form:     "projects/PROJECT/serviceAccounts/EMAIL",
+		Calls: gcp.IAM.Calls(func(s *iam.Service) gcp.Verbs {
+			api := s.Projects.ServiceAccounts
+			return gcp.Verbs{
+				"get":    func(r *gcp.Request) error { return gcp.Do(r, api.Get(r.Name)) },
+				"list":   func(r *gcp.Request) error { return gcp.Page(r, api.List(r.Parent).PageSize(100)) },
+				"create": func(r *gcp.Request) error { return gcp.Do(r, api.Create(r.Parent, nil)) },
+				"delete": func(r *gcp.Request) error { return gcp.Do(r, api.Delete(r.Name)) },
+				"patch":  func(r *gcp.Request) error { return gcp.Do(r, api.Patch(r.Name, nil)) },
+			}
+		}),
+		Permissions: map[string]string{
+			"get":    "iam.serviceAccounts.get",
+			"list":   "iam.serviceAccounts.list",
+			"create": "iam.serviceAccounts.create",
+			"delete": "iam.serviceAccounts.delete",
+			"patch":  "iam.serviceAccounts.update",
+		},
+		Delayed: patchedFields,
+	}
+}
+
+func serviceAccountRows() []route.Row {
+	return append(
+		each(route.Row{Method: &route.Method{Name: "serviceAccounts.patch"}, Field: "serviceAccount.", Group: "patch", Steps: maskSteps}, "description displayName"),
+		route.Row{Path: "name"},
+		route.Row{Path: "roles", Method: &route.Method{Name: "projects.setIamPolicy", Guard: "etag"}, Field: "policy.bindings", Attached: true},
+	)
+}
+
+// maskSteps names the fields that it changes, as IAM's patch requires.
+func maskSteps(b *route.Batch) ([]route.Request, error) {
+	r := b.Whole()
+	b.Put(r, "updateMask", strings.Join(r.Paths, ","))
+	return []route.Request{r}, nil
+}
+
+// AccountDomain ends the e-mail address of every account that a project has made.
+const AccountDomain = ".iam.gserviceaccount.com"
+
+func accountEmail(project, name string) string {
+	if domain, id, scoped := strings.Cut(project, ":"); scoped {
+		project = id + "." + domain
+	}
+	return name + "@" + project + AccountDomain
+}
+
+// accountName returns the part of a service account's ID or email that its owner chose.
+func accountName(id string) string {
+	name, _, _ := strings.Cut(path.Base(id), "@")
+	return strings.TrimPrefix(name, "serviceAccount:")
+}
+
+func createServiceAccount(t *route.Table, id string, settings tree.Tree) (route.Request, error) {
+	account := t.Creatable("", settings)
+	delete(account, "name")
+	return route.Creating("serviceAccounts.create", id, tree.Tree{"accountId": accountName(id), "serviceAccount": account}), nil
+}
+
+// patchedFields returns what a patch gives an account. IAM goes on showing the old values for some seconds.
+func patchedFields(write gcp.Call) tree.Tree {
+	if write.Method != "serviceAccounts.patch" {
+		return nil
+	}
+	return tree.As[tree.Tree](write.Body, "serviceAccount")
+}
+
+func accountBlocks(l *tfwriter.Layout, source tfwriter.Resource) ([]*tfwriter.ResourceBlock, error) {
+	r := l.MainBlock(source)
+	r.Label = accountName(r.ID)
+	return []*tfwriter.ResourceBlock{r}, nil
+}
+
+func prepareAccount(r *tfwriter.ResourceBlock, _ tree.Tree) {
+	// No manifest can hold this field, yet the provider would enable the account again.
+	if r.Live["disabled"] == true {
+		r.Body.Set("disabled", true)
+	}
+}
+
+func linkAccount(from *tfwriter.ResourceBlock, email string) any {
+	if account := from.Layout.Named(ServiceAccount, email); account != nil {
+		return from.Attribute(account, "email")
+	}
+	return email
+}

@@ -1,0 +1,167 @@
+package kinds
+
+import (
+	"net/netip"
+	"slices"
+
+	"google.golang.org/api/compute/v1"
+
+	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/internal/schema"
+	"github.com/gkeup/gkeup/internal/textrule"
+	"github.com/gkeup/gkeup/internal/tfwriter"
+	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// Subnetwork is the kind of a subnetwork of a VPC network.
+const Subnetwork = "Subnetwork"
+
+func subnetworkKind() *Kind {
+	return &Kind{
+		Name: Subnetwork, Noun: "subnetwork",
+		Key: "subnetworks", NameRule: textrule.ComputeName, Scope: Regional,
+		Collections: []*gcp.Collection{subnetworkCalls()},
+		Message:     "Subnetwork",
+		irregular: []fieldRow{
+			{"fingerprint", outputOnly},
+			{"region", outputOnly},
+			{"params", atCreation},
+			{"network", refers(Network)},
+			{"secondaryIpRanges", all(sharedBy("rangeName"), injected("gke-*-pods-*", "gke-*-services-*"))},
+			{"*.ipCidrRange", form(schema.CIDR)},
+			{"*.reservedInternalRange", form(schema.Link)},
+			{"*.ipCollection", form(schema.Link)},
+			{"purpose", all(omitted("PRIVATE"), becomes("PRIVATE_RFC_1918", "PRIVATE"))},
+			{"stackType", omitted("IPV4_ONLY")},
+			{"privateIpv6GoogleAccess", omitted("DISABLE_GOOGLE_ACCESS")},
+		},
+		values: []fieldRow{
+			{"secondaryIpRanges.rangeName", valid(textrule.OrEmpty(textrule.ComputeName))},
+			{"*.ipCidrRange", valid(textrule.OrEmpty(textrule.AddressRange))},
+			{"secondaryIpRanges.ipCidrRange", valid(textrule.OrEmpty(textrule.RangeOrSize))},
+		},
+		relations: schema.Relations{
+			Spellings: []schema.Spelling{spelledTwice("logConfig.enable", "enableFlowLogs")},
+			// Compute takes the options of a log only while it is on.
+			Switches: []schema.Switch{{
+				Parent: dotted("logConfig"), Field: "enable", Off: false,
+				Drops: []string{"aggregationInterval", "filterExpr", "flowSampling", "metadata", "metadataFields"},
+			}},
+		},
+		Routes: &route.Table{Rows: subnetworkRows, Creation: insertedBy("subnetworks.insert"), Deletion: "subnetworks.delete"},
+		Terraform: &tfwriter.Form{
+			Order:     40,
+			Types:     []string{"google_compute_subnetwork"},
+			WriteOnly: []string{"params"},
+			LinksBy:   "self_link",
+			Finish:    finishSubnetwork,
+			Names: map[string]string{
+				"Subnetwork.secondaryIpRanges": "secondary_ip_range",
+			},
+			Quirks: map[string]tfwriter.Quirk{
+				"secondary_ip_range":                            kept,
+				"google_compute_subnetwork.log_config":          {SwitchedBy: "enable"},
+				"google_compute_subnetwork.log_config.metadata": {Fallback: "EXCLUDE_ALL_METADATA", Imposed: true},
+				"log_config.aggregation_interval":               {Imposed: true},
+				"log_config.filter_expr":                        {Imposed: true},
+				"log_config.flow_sampling":                      {Preset: 0.5, Imposed: true},
+			},
+		},
+	}
+}
+
+func subnetworkCalls() *gcp.Collection {
+	return &gcp.Collection{
+		Resource: "subnetworks",
+		Form:     "projects/PROJECT/regions/REGION/subnetworks/NAME",
+		Calls: gcp.Compute.Calls(func(s *compute.Service) gcp.Verbs {
+			api := s.Subnetworks
+			return gcp.Verbs{
+				"get":    func(r *gcp.Request) error { return gcp.Do(r, api.Get(r.Project, r.Place, r.Last)) },
+				"list":   func(r *gcp.Request) error { return gcp.Page(r, api.List(r.Project, r.Place)) },
+				"insert": func(r *gcp.Request) error { return gcp.Change(r, api.Insert(r.Project, r.Place, nil)) },
+				"delete": func(r *gcp.Request) error { return gcp.Change(r, api.Delete(r.Project, r.Place, r.Last)) },
+				"patch":  func(r *gcp.Request) error { return gcp.Change(r, api.Patch(r.Project, r.Place, r.Last, nil)) },
+				"expandIpCidrRange": func(r *gcp.Request) error {
+					return gcp.Change(r, api.ExpandIpCidrRange(r.Project, r.Place, r.Last, nil))
+				},
+				"setPrivateIpGoogleAccess": func(r *gcp.Request) error {
+					return gcp.Change(r, api.SetPrivateIpGoogleAccess(r.Project, r.Place, r.Last, nil))
+				},
+			}
+		}),
+		Permissions: map[string]string{
+			"get":                      "compute.subnetworks.get",
+			"list":                     "compute.subnetworks.list",
+			"insert":                   "compute.subnetworks.create",
+			"delete":                   "compute.subnetworks.delete",
+			"patch":                    "compute.subnetworks.update",
+			"expandIpCidrRange":        "compute.subnetworks.expandIpCidrRange",
+			"setPrivateIpGoogleAccess": "compute.subnetworks.setPrivateIpGoogleAccess",
+		},
+	}
+}
+
+func subnetworkRows() []route.Row {
+	// The service takes these in separate patches.
+	p := patch("subnetworks", "fingerprint")
+	return slices.Concat(
+		each(route.Row{Method: p}, "allowSubnetCidrRoutesOverlap logConfig purpose role"),
+		each(route.Row{Method: p, Group: "ipv6"}, "privateIpv6GoogleAccess stackType"),
+		[]route.Row{
+			{Path: "ipv6AccessType", Method: p, Field: "ipv6AccessType", Group: "ipv6", OneWay: setOnce, Note: "Can be set once."},
+			{Path: "secondaryIpRanges", Method: p, Field: "secondaryIpRanges", Stage: route.Early, Steps: secondaryRangeSteps,
+				Note: "A range that changes is removed and added again."},
+			{Path: "ipCidrRange", Method: &route.Method{Name: "subnetworks.expandIpCidrRange"}, Field: "ipCidrRange", OneWay: onlyGrows,
+				Note: "Can grow to a range that contains it."},
+			{Path: "privateIpGoogleAccess", Method: &route.Method{Name: "subnetworks.setPrivateIpGoogleAccess"}, Field: "privateIpGoogleAccess"},
+		},
+		fixed("", "name description network externalIpv6Prefix internalIpv6Prefix ipCollection params reservedInternalRange resolveSubnetMask"),
+	)
+}
+
+func onlyGrows(live tree.Tree, change plan.Change) string {
+	text, _ := change.After.(string)
+	want, _ := netip.ParsePrefix(text) // An invalid prefix contains nothing.
+	have, _ := netip.ParsePrefix(tree.As[string](live, change.Path))
+	if want.Bits() < have.Bits() && want.Contains(have.Addr()) {
+		return ""
+	}
+	return "can only grow to a range that contains the live one"
+}
+
+// secondaryRangeSteps removes ranges and then adds others, since a patch may neither do both nor alter a range.
+func secondaryRangeSteps(b *route.Batch) ([]route.Request, error) {
+	var removals, additions []plan.Change
+	altered := false
+	for _, change := range b.Changes {
+		exists := diff.Get(Fields(Subnetwork), b.Live, change.Path) != nil
+		if exists || change.After == nil {
+			removals = append(removals, plan.Change{Path: change.Path})
+		}
+		if change.After != nil {
+			additions, altered = append(additions, change), altered || exists
+		}
+	}
+	var requests []route.Request
+	if removals != nil {
+		r := b.Sending(b.Value(b.With(removals), b.Rows[0].Path), removals)
+		r.Detail, r.Partial = "removes "+count(len(removals), "secondary range"), altered
+		requests = append(requests, r)
+	}
+	if additions != nil {
+		r := b.Sending(b.Value(b.After, b.Rows[0].Path), additions)
+		r.Detail = "adds " + count(len(additions), "secondary range")
+		requests = append(requests, r)
+	}
+	return requests, nil
+}
+
+func finishSubnetwork(r *tfwriter.ResourceBlock) {
+	if !r.Body.Has("secondary_ip_range") && r.WouldChange("secondaryIpRanges") {
+		r.Body.Set("send_secondary_ip_range_if_empty", true)
+	}
+}

@@ -1,0 +1,5 @@
+package tfwriter
+
+const FileName = fileName
+
+var Marked = marked
