@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 
 	"github.com/spf13/cobra"
 
-	"github.com/gkeup/gkeup/internal/retry"
+	"github.com/gkeup/gkeup/internal/stored"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -53,26 +52,22 @@ func storeSpecs(ctx context.Context, cmd *cobra.Command, engine *cloudup.Engine,
 	if err != nil {
 		return err
 	}
-	read := func(doc *manifest.Document) (*state.Record, error) {
-		key, _ := describeDocument(doc)
-		r, err := store.Get(ctx, key)
-		if errors.Is(err, state.ErrNotFound) {
-			r = &state.Record{Metadata: state.Metadata{Key: key}}
-		} else if err != nil {
-			return nil, err
-		}
-		return r, allow(r)
-	}
 	var refusals error
 	for _, doc := range docs {
-		_, err := read(doc)
+		r, err := store.Get(ctx, stored.Key(doc))
+		if errors.Is(err, state.ErrNotFound) {
+			r, err = &state.Record{Metadata: state.Metadata{Key: stored.Key(doc)}}, nil
+		}
+		if err == nil {
+			err = allow(r)
+		}
 		refusals = errors.Join(refusals, err)
 	}
 	if refusals != nil {
 		return refusals
 	}
 	for _, doc := range docs {
-		if err := storeSpec(ctx, store, doc, read); err != nil {
+		if err := storeSpec(ctx, stored.Extend(store), doc, allow); err != nil {
 			return err
 		}
 		key, _ := describeDocument(doc)
@@ -83,25 +78,14 @@ func storeSpecs(ctx context.Context, cmd *cobra.Command, engine *cloudup.Engine,
 	return nil
 }
 
-// storeSpec goes to the store and not through its updater, because the check, the
-// spec and the labels must be one write: of two racing creates, one has to fail.
-func storeSpec(ctx context.Context, store state.Store, doc *manifest.Document, read func(*manifest.Document) (*state.Record, error)) error {
-	var backoff retry.Backoff
-	for {
-		r, err := read(doc)
-		if err != nil {
+// storeSpec makes the check, the spec and the labels one write: of two racing creates, one has to fail.
+func storeSpec(ctx context.Context, store stored.Store, doc *manifest.Document, allow func(*state.Record) error) error {
+	return store.Edit(ctx, stored.Key(doc), func(r *state.Record, declared map[string]bool) error {
+		if err := allow(r); err != nil {
 			return err
 		}
 		r.Spec = tree.As[tree.Tree](doc.Tree, "spec")
-		if r.Metadata.Labels == nil {
-			r.Metadata.Labels = map[string]string{}
-		}
-		maps.Copy(r.Metadata.Labels, doc.Labels)
-		if err := store.Put(ctx, r); !errors.Is(err, state.ErrConflict) {
-			return err
-		}
-		if err := backoff.Wait(ctx); err != nil {
-			return err
-		}
-	}
+		stored.DeclareLabels(r, declared, doc.Labels)
+		return nil
+	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/gkeup/gkeup/internal/stored"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup"
 )
@@ -78,18 +79,21 @@ func (e *labelEdit) parse(args []string) error {
 	return nil
 }
 
-func (e *labelEdit) apply(old map[string]string) (map[string]string, error) {
-	labels := maps.Clone(e.set)
-	for _, key := range slices.Sorted(maps.Keys(old)) {
-		value, sets := e.set[key]
-		if sets && value != old[key] && !e.overwrite {
-			return nil, fmt.Errorf("label %q is already %q: pass --overwrite to change it", key, old[key])
+// apply takes the labels that it names over from the manifest, so that they stay when they leave it.
+func (e *labelEdit) apply(r *state.Record, declared map[string]bool) error {
+	labels := r.Metadata.Labels
+	for _, key := range slices.Sorted(maps.Keys(e.set)) {
+		if old, found := labels[key]; found && old != e.set[key] && !e.overwrite {
+			return fmt.Errorf("label %q is already %q: pass --overwrite to change it", key, old)
 		}
-		if !sets && !slices.Contains(e.remove, key) {
-			labels[key] = old[key]
-		}
+		labels[key] = e.set[key]
+		delete(declared, key)
 	}
-	return labels, nil
+	for _, key := range e.remove {
+		delete(labels, key)
+		delete(declared, key)
+	}
+	return nil
 }
 
 func (e *labelEdit) run(ctx context.Context, cmd *cobra.Command, engine *cloudup.Engine, s selection) error {
@@ -107,7 +111,7 @@ func (e *labelEdit) run(ctx context.Context, cmd *cobra.Command, engine *cloudup
 	var failures error
 	for _, r := range records {
 		name := keyName(r.Metadata.Key)
-		if _, err := state.NewUpdater(store).UpdateLabels(ctx, r.Metadata.Key, e.apply); err != nil {
+		if err := stored.Tolerant(store).Edit(ctx, r.Metadata.Key, e.apply); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("cluster %s: %w", name, err))
 		} else {
 			failures = errors.Join(failures, confirm(cmd, "Labelled %s.", name))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -70,7 +71,7 @@ func (s selection) String() string {
 	return strings.Join(words, " and ")
 }
 
-// matching returns the items that the selection matches, which may be none.
+// matching returns the items that the selection matches, which may be none. They include those of a newer gkeup.
 func matching[T any](s selection, items []T, describe func(T) (state.Key, map[string]string)) ([]T, error) {
 	selector, err := labels.Parse(s.selector)
 	if err != nil {
@@ -149,7 +150,7 @@ func (s selection) list(ctx context.Context, engine *cloudup.Engine) ([]*state.R
 	if err != nil {
 		return nil, err
 	}
-	records, err := store.List(ctx, s.filter)
+	records, err := stored.Tolerant(store).List(ctx, s.filter)
 	if err != nil {
 		return nil, err
 	}
@@ -163,6 +164,42 @@ func (s selection) documents(ctx context.Context, cmd *cobra.Command, engine *cl
 	if len(s.files) > 0 {
 		return s.load(ctx, cmd)
 	}
+	records, err := s.storedSpecs(ctx, cmd, engine)
+	if err != nil {
+		return nil, err
+	}
+	store, err := engine.Store(ctx)
+	if err != nil {
+		return nil, err
+	}
+	declared, err := stored.Extend(store).DeclaredLabels(ctx, s.filter)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range records {
+		// An apply would take any other label for one that the manifest declares.
+		maps.DeleteFunc(r.Metadata.Labels, func(key, _ string) bool { return !slices.Contains(declared[r.Metadata.Key], key) })
+	}
+	return storedDocuments(records)
+}
+
+// outlines is documents for a command that needs only the names of resources, which it can read in a newer gkeup's spec too.
+func (s selection) outlines(ctx context.Context, cmd *cobra.Command, engine *cloudup.Engine) ([]*manifest.Document, error) {
+	if len(s.files) > 0 {
+		return s.load(ctx, cmd)
+	}
+	records, err := s.storedSpecs(ctx, cmd, engine)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range records {
+		r.Spec = stored.Outline(r.Spec)
+	}
+	return storedDocuments(records)
+}
+
+// storedSpecs returns the selected records that have a spec, of which there must be one.
+func (s selection) storedSpecs(ctx context.Context, cmd *cobra.Command, engine *cloudup.Engine) ([]*state.Record, error) {
 	if s.filter.Cluster == "" && s.selector == "" {
 		return nil, usageError(cmd, errors.New("say which clusters: -f FILE, or the NAME or --selector of stored ones"))
 	}
@@ -176,7 +213,11 @@ func (s selection) documents(ctx context.Context, cmd *cobra.Command, engine *cl
 	} else if err != nil {
 		return nil, err
 	}
-	docs := make([]*manifest.Document, len(records))
+	return records, nil
+}
+
+func storedDocuments(records []*state.Record) (docs []*manifest.Document, err error) {
+	docs = make([]*manifest.Document, len(records))
 	for i, r := range records {
 		if docs[i], err = storedDocument(r); err != nil {
 			return nil, err
@@ -196,7 +237,11 @@ func (s selection) unknown() error {
 }
 
 func storedDocument(r *state.Record) (*manifest.Document, error) {
-	return stored.Document("the spec of "+keyName(r.Metadata.Key), r.Metadata.Cluster, r.Metadata.Labels, r.Spec)
+	doc, err := stored.Document("the spec of "+keyName(r.Metadata.Key), r.Metadata.Cluster, r.Metadata.Labels, r.Spec)
+	if err != nil && r.Metadata.ResourceVersion != "" {
+		return nil, fmt.Errorf("%w\nIf a newer gkeup stored this spec, upgrade gkeup", err)
+	}
+	return doc, err
 }
 
 func keyName(key state.Key) string {

@@ -31,7 +31,7 @@ The result goes into the record, unless an apply is running.`,
 				return usageError(cmd, errors.New("--wait cannot be negative"))
 			}
 			return g.run(cmd, func(ctx context.Context, engine *cloudup.Engine) error {
-				docs, err := s.named(args).documents(ctx, cmd, engine)
+				docs, err := s.named(args).outlines(ctx, cmd, engine)
 				if err != nil {
 					return err
 				}

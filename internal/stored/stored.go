@@ -1,4 +1,5 @@
-// Package stored joins manifests and records, whose packages know nothing of each other.
+// Package stored joins manifests and records, whose packages know nothing of each other,
+// and names the calls of a state store that are not exported.
 package stored
 
 import (

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/gkeup/gkeup/internal/sizelimit"
 )
@@ -25,20 +25,17 @@ var bucketName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]+[a-z0-9]$`)
 type bucket struct {
 	objects *objects
 	prefix  string // ends in a slash
-
-	// heads holds the latest head seen of each name, which saves a write a read.
-	// A stale one does no harm: the server checks its generation.
-	heads sync.Map
+	cache   *cache
 }
 
 // head is what a write needs to know of the version that it replaces. Its zero value stands for no record.
 type head struct {
-	version    string
 	generation int64
 	writes     []string
+	record     *stored
 }
 
-func openBucket(ctx context.Context, location, area string, o Options) (*bucket, error) {
+func openBucket(ctx context.Context, location, area string, files *cache, o Options) (*bucket, error) {
 	name, prefix, _ := strings.Cut(location, "/")
 	if !bucketName.MatchString(name) {
 		return nil, fmt.Errorf("%q is not a bucket name; give gs://BUCKET/PREFIX", name)
@@ -47,52 +44,72 @@ func openBucket(ctx context.Context, location, area string, o Options) (*bucket,
 	if err != nil {
 		return nil, err
 	}
-	return &bucket{objects: objects, prefix: path.Join("/", prefix, area)[1:] + "/"}, nil
+	return &bucket{objects: objects, prefix: path.Join("/", prefix, area)[1:] + "/", cache: files}, nil
 }
 
-func (b *bucket) get(ctx context.Context, name string) (*stored, error) {
-	s, _, err := b.read(ctx, name)
-	return s, err
+func (b *bucket) parallelReads() int { return 128 }
+
+func (b *bucket) read(ctx context.Context, name string) (*file, error) {
+	known := cmp.Or(b.cache.load(name), noFile)
+	data, generation, err := b.objects.download(ctx, b.prefix+name, known.generation)
+	switch {
+	case err != nil:
+		return nil, err
+	case generation == 0:
+		b.cache.keep(name, noFile)
+		return noFile, nil
+	case generation == known.generation:
+		return known, nil
+	}
+	return b.keep(name, data, generation), nil
 }
 
-func (b *bucket) read(ctx context.Context, name string) (*stored, head, error) {
-	data, generation, err := b.objects.download(ctx, b.prefix+name)
+func (b *bucket) keep(name string, data []byte, generation int64) *file {
+	f := b.cache.fileOf(name, b.objects.url(b.prefix+name), data)
+	f.generation = generation
+	b.cache.keep(name, f)
+	return f
+}
+
+func (b *bucket) readHead(ctx context.Context, name string) (head, error) {
+	f, err := b.read(ctx, name)
 	if err != nil {
-		return nil, head{}, err
+		return head{}, err
 	}
-	if generation == 0 {
-		b.heads.Store(name, head{})
-		return nil, head{}, nil
-	}
-	s, err := decode(name, b.objects.url(b.prefix+name), data)
-	if err != nil {
-		return nil, head{}, err
-	}
-	h := head{version: s.Metadata.ResourceVersion, generation: generation, writes: s.Writes}
-	b.heads.Store(name, h)
-	return s, h, nil
+	return headOf(f)
 }
 
-func (b *bucket) names(ctx context.Context, prefix []string) ([]string, error) {
-	names, err := b.objects.list(ctx, path.Join(b.prefix, path.Join(prefix...))+"/")
-	for i, name := range names {
-		names[i] = strings.TrimPrefix(name, b.prefix)
+func headOf(f *file) (head, error) {
+	record, err := f.decoded()
+	if record == nil {
+		return head{}, err
 	}
-	return names, err
+	return head{generation: f.generation, writes: record.Writes, record: record}, nil
+}
+
+func (b *bucket) entries(ctx context.Context, prefix []string) ([]entry, error) {
+	entries, err := b.objects.list(ctx, path.Join(b.prefix, path.Join(prefix...))+"/")
+	for i, e := range entries {
+		entries[i].name = strings.TrimPrefix(e.name, b.prefix)
+	}
+	return entries, err
 }
 
 func (b *bucket) swap(ctx context.Context, c change) (string, error) {
-	cached, known := b.heads.Load(c.name)
-	base, _ := cached.(head)
-	if !known || base.version != c.from || c.to == nil {
-		current, h, err := b.read(ctx, c.name)
-		if err != nil {
+	// The cache saves a write a read. A stale file does no harm: the server checks its generation.
+	f := b.cache.load(c.name)
+	if f == nil || f.version != c.from || c.to == nil {
+		var err error
+		if f, err = b.read(ctx, c.name); err != nil {
 			return "", err
 		}
-		if ok, err := c.applies(current); !ok {
-			return "", err
-		}
-		base = h
+	}
+	base, err := headOf(f)
+	if err != nil {
+		return "", err
+	}
+	if ok, err := c.applies(base.record); !ok {
+		return "", err
 	}
 	if c.to == nil {
 		return "", b.delete(ctx, c, base)
@@ -106,23 +123,21 @@ func (b *bucket) swap(ctx context.Context, c change) (string, error) {
 func (b *bucket) put(ctx context.Context, c change, base head) (string, error) {
 	id := newWriteID()
 	writes := append([]string{id}, base.writes[:min(len(base.writes), keptWrites-1)]...)
-	data, err := encode(c.to, writes)
+	data, err := c.encode(base.record, writes)
 	if err != nil {
 		return "", err
 	}
-	version := versionOf(data)
 	generation, unanswered, err := b.objects.upload(ctx, b.prefix+c.name, data, base.generation)
 	if err == nil {
-		b.heads.Store(c.name, head{version: version, generation: generation, writes: writes})
-		return version, nil
+		return b.keep(c.name, data, generation).version, nil
 	}
 	if status(err) != http.StatusPreconditionFailed && !sizelimit.Exceeded(err) {
 		return "", err
 	}
-	_, now, readErr := b.read(ctx, c.name)
+	now, readErr := b.readHead(ctx, c.name)
 	switch {
 	case slices.Contains(now.writes, id):
-		return version, nil
+		return versionOf(data), nil
 	case sizelimit.Exceeded(err):
 		return "", unconfirmed(err)
 	case readErr != nil:
@@ -136,7 +151,7 @@ func (b *bucket) put(ctx context.Context, c change, base head) (string, error) {
 func (b *bucket) delete(ctx context.Context, c change, base head) error {
 	unanswered, err := b.objects.delete(ctx, b.prefix+c.name, base.generation)
 	if sizelimit.Exceeded(err) {
-		if current, readErr := b.get(ctx, c.name); current != nil || readErr != nil {
+		if current, readErr := readRecord(ctx, b, c.name); current != nil || readErr != nil {
 			return unconfirmed(err)
 		}
 		return nil
@@ -144,9 +159,9 @@ func (b *bucket) delete(ctx context.Context, c change, base head) error {
 	if code := status(err); code != http.StatusPreconditionFailed && code != http.StatusNotFound {
 		return err
 	}
-	current, now, err := b.read(ctx, c.name)
+	now, err := b.readHead(ctx, c.name)
 	switch {
-	case err != nil || current == nil:
+	case err != nil || now.record == nil:
 		return err
 	case !unanswered || now.follows(base):
 		return c.conflict()

@@ -22,9 +22,12 @@ import (
 
 // disk keeps each record in a file. Writers take a lock that the system drops
 // when its process dies; readers need none, since files are replaced whole.
-type disk struct{ records, locks string }
+type disk struct {
+	records, locks string
+	cache          *cache
+}
 
-func openDisk(dir, area string) (*disk, error) {
+func openDisk(dir, area string, files *cache) (*disk, error) {
 	var err error
 	if dir == "" {
 		if dir, err = defaultDir(); err != nil {
@@ -37,7 +40,7 @@ func openDisk(dir, area string) (*disk, error) {
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a folder", dir)
 	}
-	return &disk{records: filepath.Join(dir, area), locks: filepath.Join(dir, "locks")}, nil
+	return &disk{records: filepath.Join(dir, area), locks: filepath.Join(dir, "locks"), cache: files}, nil
 }
 
 func defaultDir() (string, error) {
@@ -54,56 +57,83 @@ func defaultDir() (string, error) {
 
 func (d *disk) path(name string) string { return filepath.Join(d.records, filepath.FromSlash(name)) }
 
-func (d *disk) get(ctx context.Context, name string) (*stored, error) {
+func (d *disk) parallelReads() int { return 8 }
+
+func (d *disk) read(ctx context.Context, name string) (*file, error) {
+	var last stamp
+	known := d.cache.load(name)
+	if known != nil {
+		last = known.stamp
+	}
+	f, err := d.readUnless(ctx, name, last)
+	if f == nil && err == nil {
+		return known, nil
+	}
+	return f, err
+}
+
+// readUnless returns nil if the file is as it was under the last stamp.
+func (d *disk) readUnless(ctx context.Context, name string, last stamp) (*file, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	data, err := maxRecordSize.ReadFile(d.path(name))
+	place, opened := d.path(name), time.Now()
+	// A network file system may answer a bare stat from its cache, but asks the server at an open.
+	handle, err := os.Open(place)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	if sizelimit.Exceeded(err) {
-		return nil, oversizedRecord(d.path(name), err)
+		d.cache.forget(name)
+		return noFile, nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading a record: %w", err)
 	}
-	return decode(name, d.path(name), data)
+	defer handle.Close()
+	info, err := handle.Stat()
+	if err != nil {
+		return nil, fmt.Errorf("reading a record: %w", err)
+	}
+	if last.provesUnchanged(info) {
+		return nil, nil
+	}
+	data, err := maxRecordSize.Read(handle, info.Size())
+	if sizelimit.Exceeded(err) {
+		return nil, oversizedRecord(place, err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading a record: %w", err)
+	}
+	f := d.cache.fileOf(name, place, data)
+	f.stamp = last.next(info, opened)
+	d.cache.keep(name, f)
+	return f, nil
 }
 
-func (d *disk) names(ctx context.Context, prefix []string) ([]string, error) {
+func (d *disk) entries(ctx context.Context, prefix []string) ([]entry, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	dir := path.Join(prefix...)
-	entries, err := os.ReadDir(d.path(dir))
+	children, err := os.ReadDir(d.path(dir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("listing records: %w", err)
 	}
-	var names []string
-	for _, entry := range entries {
+	var entries []entry
+	for _, child := range children {
 		switch {
 		case len(prefix) == nameFolders:
-			names = append(names, path.Join(dir, entry.Name()))
-		case !entry.Type().IsRegular(): // a folder, or a link to one
-			below, err := d.names(ctx, append(slices.Clip(prefix), entry.Name()))
+			entries = append(entries, entry{name: path.Join(dir, child.Name())})
+		case !child.Type().IsRegular(): // a folder, or a link to one
+			below, err := d.entries(ctx, append(slices.Clip(prefix), child.Name()))
 			if err != nil {
 				return nil, err
 			}
-			names = append(names, below...)
+			entries = append(entries, below...)
 		}
 	}
-	return names, nil
+	return entries, nil
 }
 
 func (d *disk) swap(ctx context.Context, c change) (string, error) {
-	var data []byte
-	if c.to != nil {
-		var err error
-		if data, err = encode(c.to, []string{newWriteID()}); err != nil {
-			return "", err
-		}
-	}
 	file := d.path(c.name)
 	lock, err := d.lock(ctx, c.name)
 	if err != nil {
@@ -111,7 +141,12 @@ func (d *disk) swap(ctx context.Context, c change) (string, error) {
 	}
 	defer lock.Close()
 
-	current, err := d.get(ctx, c.name)
+	// A write goes by the content alone, whatever the stamp says.
+	latest, err := d.readUnless(ctx, c.name, stamp{})
+	if err != nil {
+		return "", err
+	}
+	current, err := latest.decoded()
 	if err != nil {
 		return "", err
 	}
@@ -124,6 +159,10 @@ func (d *disk) swap(ctx context.Context, c change) (string, error) {
 		}
 		_ = os.Remove(filepath.Dir(file)) // fails, rightly, while the cluster has other managers
 		return "", nil
+	}
+	data, err := c.encode(current, []string{newWriteID()})
+	if err != nil {
+		return "", err
 	}
 	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
 		return "", fmt.Errorf("writing record %s: %w", file, err)

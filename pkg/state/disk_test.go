@@ -41,7 +41,7 @@ func TestDefaultFolder(t *testing.T) {
 
 func TestKilledWriterLeavesNothingToRepair(t *testing.T) {
 	if dir := os.Getenv("GKEUP_TEST_LOCK"); dir != "" {
-		lock := must(must(openDisk(dir, "records")).lock(t.Context(), prodName))
+		lock := must(must(openDisk(dir, "records", &cache{})).lock(t.Context(), prodName))
 		defer lock.Close()
 		fmt.Println("locked")
 		must(io.ReadAll(os.Stdin))

@@ -82,13 +82,13 @@ func FuzzDecode(f *testing.F) {
 			wantError(t, err, "the file")
 			return
 		}
-		first, err := encode(&s.Record, s.Writes)
+		first, err := encode(*s, s)
 		if err != nil {
 			return // encoding/json reads a few odd time zones that it will not write
 		}
 		s, err = decode(fixtureName, "the file", first)
 		ok(t, err)
-		if second := must(encode(&s.Record, s.Writes)); !bytes.Equal(first, second) {
+		if second := must(encode(*s, s)); !bytes.Equal(first, second) {
 			t.Errorf("the record changed from\n%s\nto\n%s", first, second)
 		}
 	})

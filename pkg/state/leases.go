@@ -97,7 +97,7 @@ func (b *bucket) leases() lease.Store {
 }
 
 func (b bucketLeases) Read(ctx context.Context, name string) ([]byte, string, error) {
-	data, generation, err := b.objects.download(ctx, b.prefix+name)
+	data, generation, err := b.objects.download(ctx, b.prefix+name, 0)
 	if generation == 0 {
 		return nil, "", err
 	}

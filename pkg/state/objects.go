@@ -80,10 +80,18 @@ func emulatorEndpoint(host string) (string, error) {
 
 func (o *objects) url(name string) string { return "gs://" + o.bucket + "/" + name }
 
-// download returns generation 0 if there is no such object.
-func (o *objects) download(ctx context.Context, name string) (data []byte, generation int64, err error) {
+// download returns generation 0 if there is no such object. It may return no data if the generation is the known one.
+func (o *objects) download(ctx context.Context, name string, known int64) (data []byte, generation int64, err error) {
 	_, err = o.call(ctx, "reading", name, func(ctx context.Context) error {
-		response, err := o.api.Get(o.bucket, name).Context(ctx).Download()
+		get := o.api.Get(o.bucket, name).Context(ctx)
+		if known != 0 {
+			get.IfGenerationNotMatch(known)
+		}
+		response, err := get.Download()
+		if known != 0 && status(err) == http.StatusNotModified {
+			generation = known
+			return nil
+		}
 		if err != nil {
 			return err
 		}
@@ -109,12 +117,12 @@ func (o *objects) download(ctx context.Context, name string) (data []byte, gener
 	return nil, 0, err
 }
 
-func (o *objects) list(ctx context.Context, prefix string) ([]string, error) {
-	var names []string
+func (o *objects) list(ctx context.Context, prefix string) ([]entry, error) {
+	var entries []entry
 	for token := ""; ; {
 		var page *storage.Objects
 		_, err := o.call(ctx, "listing", prefix, func(ctx context.Context) (err error) {
-			page, err = o.api.List(o.bucket).Prefix(prefix).PageToken(token).Fields("items/name", "nextPageToken").Context(ctx).Do()
+			page, err = o.api.List(o.bucket).Prefix(prefix).PageToken(token).Fields("items(name,generation)", "nextPageToken").Context(ctx).Do()
 			return err
 		})
 		if status(err) == http.StatusNotFound {
@@ -124,10 +132,10 @@ func (o *objects) list(ctx context.Context, prefix string) ([]string, error) {
 			return nil, err
 		}
 		for _, item := range page.Items {
-			names = append(names, item.Name)
+			entries = append(entries, entry{name: item.Name, generation: item.Generation})
 		}
 		if token = page.NextPageToken; token == "" {
-			return names, nil
+			return entries, nil
 		}
 	}
 }

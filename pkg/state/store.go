@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/gkeup/gkeup/internal/lease"
 )
@@ -56,32 +53,41 @@ func Open(ctx context.Context, location string, o Options) (Store, error) {
 	if o.Emulator {
 		area = "emulator-records"
 	}
+	files := &cache{}
 	var b backend
 	var err error
 	switch rest, isBucket := strings.CutPrefix(location, "gs://"); {
 	case isBucket:
-		b, err = openBucket(ctx, rest, area, o)
+		b, err = openBucket(ctx, rest, area, files, o)
 	case strings.Contains(location, "://") || strings.HasPrefix(strings.ToLower(location), "gs:"):
 		// Taken for a folder, a mistyped URL would quietly be a private, empty store.
 		err = errors.New("give a folder or gs://BUCKET/PREFIX")
 	default:
-		b, err = openDisk(location, area)
+		b, err = openDisk(location, area, files)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("state store %q: %w", location, err)
 	}
-	return store{b}, nil
+	return store{backend: b, cache: files, reads: newSharedReads()}, nil
 }
 
 // backend keeps records under the names that Key.name gives them.
 type backend interface {
-	// get returns nil if there is no such record.
-	get(ctx context.Context, name string) (*stored, error)
-	// names lists at least the names that start with the folders of the prefix.
-	names(ctx context.Context, prefix []string) ([]string, error)
+	// read returns the file as it is now, and keeps it in the cache. It is noFile if there is none.
+	read(ctx context.Context, name string) (*file, error)
+	// entries lists at least the names that start with the folders of the prefix.
+	entries(ctx context.Context, prefix []string) ([]entry, error)
+	// parallelReads bounds the open files or connections of one list.
+	parallelReads() int
 	// swap makes the change if the stored version is the one it starts from, and returns the new one.
 	swap(ctx context.Context, c change) (version string, err error)
 	leases() lease.Store
+}
+
+// entry is a name in a list, with its generation if the list tells that.
+type entry struct {
+	name       string
+	generation int64
 }
 
 // change is one compare-and-swap.
@@ -91,11 +97,18 @@ type change struct {
 	from string
 	// to is nil for a deletion.
 	to *Record
+	// tolerant allows a write over the record of a newer gkeup.
+	tolerant bool
+	// declared holds the keys of the declared labels, if declares is set. Otherwise they carry over.
+	declares bool
+	declared []string
 }
 
 // applies reports whether the change must be made to current, which is nil if there is no record.
 func (c change) applies(current *stored) (bool, error) {
 	switch {
+	case current != nil && current.newer != nil && (!c.tolerant || c.to == nil):
+		return false, current.newer
 	case current == nil && c.to == nil:
 		return false, nil
 	case current == nil && c.from == "", current != nil && current.Metadata.ResourceVersion == c.from:
@@ -106,59 +119,74 @@ func (c change) applies(current *stored) (bool, error) {
 
 func (c change) conflict() error { return fmt.Errorf("%s: %w", c.name, ErrConflict) }
 
-// parallelReads bounds the open files or connections of one List.
-const parallelReads = 32
+// encode returns the content that replaces current, which is nil if there is no record.
+func (c change) encode(current *stored, writes []string) ([]byte, error) {
+	next := stored{Record: *c.to, Writes: writes, declared: c.declared}
+	if current != nil && !c.declares {
+		next.declared = current.stillDeclared(c.to.Metadata.Labels)
+	}
+	return encode(next, current)
+}
 
-type store struct{ backend backend }
+type store struct {
+	backend backend
+	cache   *cache
+	reads   *sharedReads
+	// tolerant is set if the records of a newer gkeup are no errors.
+	tolerant bool
+}
 
 func (s store) Get(ctx context.Context, key Key) (*Record, error) {
 	name, err := key.name()
 	if err != nil {
 		return nil, err
 	}
-	found, err := s.backend.get(ctx, name)
+	found, err := s.get(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	if found == nil {
+	return found.clone(), nil
+}
+
+// get returns the record that all readers of its version share.
+func (s store) get(ctx context.Context, name string) (*stored, error) {
+	found, err := readRecord(ctx, s.backend, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case found == nil:
 		return nil, fmt.Errorf("%s: %w", name, ErrNotFound)
+	case found.newer != nil && !s.tolerant:
+		return nil, found.newer
 	}
-	return &found.Record, nil
+	return found, nil
+}
+
+// readRecord returns nil if there is no such record.
+func readRecord(ctx context.Context, b backend, name string) (*stored, error) {
+	f, err := b.read(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return f.decoded()
 }
 
 func (s store) List(ctx context.Context, filter Key) ([]*Record, error) {
-	pattern := filter.pattern()
-	names, err := s.backend.names(ctx, pattern.folders())
-	if err != nil {
-		return nil, err
+	l, err := s.list(ctx, filter)
+	errs := []error{err}
+	records := make([]*Record, 0, len(l.records))
+	for _, r := range l.records {
+		if newer := l.newer[r.Metadata.Key]; newer != nil && !s.tolerant {
+			errs = append(errs, newer)
+		} else {
+			records = append(records, r.clone())
+		}
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return !pattern.matches(name) })
-
-	records, errs := make([]*Record, len(names)), make([]error, len(names))
-	var group errgroup.Group
-	group.SetLimit(parallelReads)
-	for i, name := range names {
-		group.Go(func() error {
-			var found *stored
-			if found, errs[i] = s.backend.get(ctx, name); found != nil {
-				records[i] = &found.Record
-			}
-			return ctx.Err()
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, fmt.Errorf("listing records: %w", err)
-	}
-	// The gaps are records that could not be read, or were deleted after the listing.
-	records = slices.DeleteFunc(records, func(r *Record) bool { return r == nil })
-	slices.SortFunc(records, func(a, b *Record) int {
-		return slices.Compare(a.Metadata.parts(), b.Metadata.parts())
-	})
 	return records, errors.Join(errs...)
 }
 
 func (s store) Put(ctx context.Context, r *Record) error {
-	version, err := s.swap(ctx, r.Metadata, r)
+	version, err := s.swap(ctx, r.Metadata, change{to: r})
 	if err == nil {
 		r.Metadata.FormatVersion, r.Metadata.ResourceVersion = r.lowestFormat(), version
 	}
@@ -166,14 +194,14 @@ func (s store) Put(ctx context.Context, r *Record) error {
 }
 
 func (s store) Delete(ctx context.Context, r *Record) error {
-	_, err := s.swap(ctx, r.Metadata, nil)
+	_, err := s.swap(ctx, r.Metadata, change{})
 	return err
 }
 
-func (s store) swap(ctx context.Context, from Metadata, to *Record) (string, error) {
-	name, err := from.name()
-	if err != nil {
+func (s store) swap(ctx context.Context, from Metadata, c change) (version string, err error) {
+	if c.name, err = from.name(); err != nil {
 		return "", err
 	}
-	return s.backend.swap(ctx, change{name: name, from: from.ResourceVersion, to: to})
+	c.from, c.tolerant = from.ResourceVersion, s.tolerant
+	return s.backend.swap(ctx, c)
 }

@@ -125,7 +125,7 @@ func TestAnyTextIsAName(t *testing.T) {
 }
 
 func TestUnreadableRecordIsNeverOverwritten(t *testing.T) {
-	good := string(must(encode(newRecord(prod), nil)))
+	good := string(must(encode(stored{Record: *newRecord(prod)}, nil)))
 	for name, c := range map[string]struct{ text, want string }{
 		"empty":         {"", "is empty"},
 		"truncated":     {good[:len(good)/2], "cut short"},

@@ -83,43 +83,58 @@ func (u *updater) update(ctx context.Context, key Key, change func(*Record) erro
 	case <-ctx.Done():
 		return nil, fmt.Errorf("waiting to write the record of cluster %q: %w", key.Cluster, ctx.Err())
 	}
+	var r *Record
+	err := untilStored(ctx, key, func() (err error) {
+		if r, err = u.store.Get(ctx, key); errors.Is(err, ErrNotFound) {
+			r = emptyRecord(key)
+		} else if err != nil {
+			return err
+		}
+		if changed, err := applyChange(r, change); err != nil || !changed {
+			return err
+		}
+		return u.store.Put(ctx, r)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func emptyRecord(key Key) *Record { return &Record{Metadata: Metadata{FormatVersion: 1, Key: key}} }
+
+// untilStored repeats an attempt at a write for as long as that ends in a conflict.
+func untilStored(ctx context.Context, key Key, attempt func() error) error {
 	backoff := retry.Backoff{Initial: 10 * time.Millisecond, Max: 2 * time.Second}
 	for {
-		r, changed, err := u.edit(ctx, key, change)
-		if err != nil || !changed {
-			return r, err
-		}
-		if err = u.store.Put(ctx, r); err == nil {
-			return r, nil
+		err := attempt()
+		if failed, ok := errors.AsType[changeError](err); ok {
+			return failed.error
 		}
 		if !errors.Is(err, ErrConflict) {
-			return nil, err
+			return err
 		}
 		if err := backoff.Wait(ctx); err != nil {
-			return nil, fmt.Errorf("others kept changing the record of cluster %q: %w", key.Cluster, err)
+			return fmt.Errorf("others kept changing the record of cluster %q: %w", key.Cluster, err)
 		}
 	}
 }
 
-// edit returns the latest record with the change made. It compares encodings,
-// to which a nil map and an empty one are alike.
-func (u *updater) edit(ctx context.Context, key Key, change func(*Record) error) (r *Record, changed bool, err error) {
-	r, err = u.store.Get(ctx, key)
-	if errors.Is(err, ErrNotFound) {
-		r = &Record{Metadata: Metadata{FormatVersion: 1, Key: key}}
-	} else if err != nil {
-		return nil, false, err
-	}
+// changeError is the error of a caller's function, which ends a write even if it is a conflict.
+type changeError struct{ error }
+
+// applyChange compares encodings, to which a nil map and an empty one are alike.
+func applyChange(r *Record, change func(*Record) error) (changed bool, err error) {
 	before, err := json.Marshal(r)
-	if err == nil {
-		err = change(r)
-	}
 	if err != nil {
-		return nil, false, err
+		return false, err
+	}
+	if err := change(r); err != nil {
+		return false, changeError{err}
 	}
 	after, err := json.Marshal(r)
 	if err != nil {
-		return nil, false, fmt.Errorf("cannot store the record of cluster %q: %w", key.Cluster, err)
+		return false, fmt.Errorf("cannot store the record of cluster %q: %w", r.Metadata.Cluster, err)
 	}
-	return r, !bytes.Equal(before, after), nil
+	return !bytes.Equal(before, after), nil
 }

@@ -43,7 +43,7 @@ func (b *Bucket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	switch {
 	case r.Method == http.MethodGet && named && query.Get("alt") == "media":
-		b.download(w, name)
+		b.download(w, name, query.Get("ifGenerationNotMatch"))
 	case r.Method == http.MethodGet && !named:
 		b.list(w, query.Get("prefix"))
 	case r.Method == http.MethodPost && query.Get("uploadType") == "multipart":
@@ -55,12 +55,16 @@ func (b *Bucket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (b *Bucket) download(w http.ResponseWriter, name string) {
+func (b *Bucket) download(w http.ResponseWriter, name, known string) {
 	b.mu.Lock()
 	o, found := b.objects[name]
 	b.mu.Unlock()
 	if !found {
 		refuse(w, http.StatusNotFound)
+		return
+	}
+	if known == strconv.FormatInt(o.generation, 10) {
+		w.WriteHeader(http.StatusNotModified)
 		return
 	}
 	w.Header().Set("X-Goog-Generation", strconv.FormatInt(o.generation, 10))
