@@ -44,8 +44,8 @@ soak: build ## Run the simulation with 100,000 seeds, the property test with 10,
 fuzz: ## Fuzz the loaders of manifests, records and saved plans, each for FUZZTIME
 	for package in ./pkg/manifest ./pkg/state ./pkg/plan; do $(GO) test -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 50x $$package || exit; done
 
-bench: build ## Measure gkeup beside the real Terraform, and its executor beside kops's
-	$(WITH_BINARY) $(GO) run ./tests/bench
+bench: build ## Measure gkeup beside Terraform, kops and its release, and as the work grows: make bench [PARTS='release pools']
+	$(WITH_BINARY) GKEUP_RELEASE=$(RELEASE) $(GO) run ./tests/bench $(PARTS)
 
 test-live: build ## Run the main scenarios on real GKE, at your cost: make test-live PROJECT=my-project
 	@test -n '$(PROJECT)' || { echo 'Name a project that may be billed: make test-live PROJECT=my-project [LOCATION=us-central1-a]' >&2; exit 1; }

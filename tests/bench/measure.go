@@ -39,21 +39,27 @@ func (c command) watch(beside func(pid int, done <-chan struct{})) error {
 }
 
 type cost struct {
-	wall     time.Duration
-	mebi     float64
-	requests int64
+	wall time.Duration
+	// cpu is the user and system time of the process.
+	cpu                  time.Duration
+	mebi                 float64
+	requests, roundTrips int
 }
 
 func (c cost) seconds() float64 { return c.wall.Seconds() }
 
 // once times one run at the full latency.
 func (r *rig) once(c command) (cost, error) {
-	r.requests.Store(0)
-	r.slow.Store(true)
-	defer r.slow.Store(false)
-	start := time.Now()
-	err := c.run()
-	return cost{wall: time.Since(start), requests: r.requests.Load()}, err
+	seen := &traffic{}
+	r.traffic.Store(seen)
+	defer r.traffic.Store(nil)
+	cmd, start := c(), time.Now()
+	if err := command(func() *exec.Cmd { return cmd }).run(); err != nil {
+		return cost{}, err
+	}
+	spent := cost{wall: time.Since(start), cpu: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}
+	spent.requests, spent.roundTrips = seen.counts()
+	return spent, nil
 }
 
 // repeated gives the median time of five runs, and the memory of a sixth, since watching it takes time.
@@ -66,12 +72,19 @@ func (r *rig) repeated(c command) (cost, error) {
 		}
 	}
 	slices.SortFunc(costs, func(a, b cost) int { return int(a.wall - b.wall) })
-	median := costs[len(costs)/2]
-	r.slow.Store(true)
-	defer r.slow.Store(false)
-	err := c.watch(func(pid int, done <-chan struct{}) {
+	middle := costs[len(costs)/2]
+	var err error
+	middle.mebi, err = r.memory(c)
+	return middle, err
+}
+
+// memory gives the peak resident size of one run, in MiB.
+func (r *rig) memory(c command) (mebi float64, err error) {
+	r.traffic.Store(&traffic{})
+	defer r.traffic.Store(nil)
+	err = c.watch(func(pid int, done <-chan struct{}) {
 		for {
-			median.mebi = max(median.mebi, peak(strconv.Itoa(pid)))
+			mebi = max(mebi, peak(strconv.Itoa(pid)))
 			select {
 			case <-done:
 				return
@@ -79,7 +92,7 @@ func (r *rig) repeated(c command) (cost, error) {
 			}
 		}
 	})
-	return median, err
+	return mebi, err
 }
 
 // peak adds up, in MiB, the resident high-water marks of a process and its living descendants. It needs Linux's /proc.

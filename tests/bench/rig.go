@@ -20,12 +20,14 @@ const latency = 50 * time.Millisecond
 
 // rig is one sandbox, with a folder for the tools that work on it.
 type rig struct {
-	dir      string
-	server   *httptest.Server
-	requests atomic.Int64
-	// slow turns the latency on. Setting up goes without.
-	slow atomic.Bool
-	peer *peertools.Peer
+	dir    string
+	server *httptest.Server
+	// binary and env are those of gkeup. Of two values of a variable, the last counts.
+	binary string
+	env    []string
+	// traffic is set while a run is measured, and turns the latency on. Setting up goes without.
+	traffic atomic.Pointer[traffic]
+	peer    *peertools.Peer
 }
 
 func withRig(ctx context.Context, operationTime time.Duration, use func(*rig) error) error {
@@ -34,19 +36,20 @@ func withRig(ctx context.Context, operationTime time.Duration, use func(*rig) er
 		return err
 	}
 	defer emulator.Close()
-	r := &rig{}
+	r := &rig{binary: os.Getenv("GKEUP_BINARY")}
 	if r.dir, err = os.MkdirTemp("", "gkeup-bench-"); err != nil {
 		return err
 	}
 	r.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		// The provider's look-ups of its own identity are refused at once, and not held against it.
-		if api := strings.Contains(request.URL.Path, "/projects/"); api && r.slow.Load() {
-			r.requests.Add(1)
-			time.Sleep(latency)
+		if strings.Contains(request.URL.Path, "/projects/") {
+			r.delayed(emulator).ServeHTTP(w, request)
+		} else {
+			emulator.ServeHTTP(w, request)
 		}
-		emulator.ServeHTTP(w, request)
 	}))
 	defer r.server.Close()
+	r.env = []string{"GKEUP_ENDPOINT=" + r.server.URL, "GKEUP_STATE=state"}
 	err = use(r)
 	if r.peer != nil {
 		r.peer.Close()
@@ -60,9 +63,13 @@ func (r *rig) declare(manifest string) error {
 
 // update returns "gkeup update cluster" on what was declared.
 func (r *rig) update(ctx context.Context, args ...string) command {
+	return r.gkeup(ctx, append([]string{"update", "cluster", "-f", "cluster.yaml"}, args...)...)
+}
+
+func (r *rig) gkeup(ctx context.Context, args ...string) command {
 	return func() *exec.Cmd {
-		cmd := exec.CommandContext(ctx, os.Getenv("GKEUP_BINARY"), append([]string{"update", "cluster", "-f", "cluster.yaml"}, args...)...)
-		cmd.Dir, cmd.Env = r.dir, []string{"GKEUP_ENDPOINT=" + r.server.URL, "GKEUP_STATE=state"}
+		cmd := exec.CommandContext(ctx, r.binary, args...)
+		cmd.Dir, cmd.Env = r.dir, r.env
 		return cmd
 	}
 }
