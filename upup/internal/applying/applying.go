@@ -30,6 +30,7 @@ type run struct {
 	leases  lease.Store
 	// projection holds the manifests that go ahead.
 	projection *projection.Projection
+	records    *claims.Source
 }
 
 // cluster is the apply of one cluster.
@@ -63,6 +64,7 @@ type Request struct {
 // Apply carries out a plan, and writes into it what became of each resource. The error is for what stops the whole run.
 func Apply(ctx context.Context, request Request) error {
 	r := &run{request: request, api: cloudapi.New(request.Client), updater: state.NewUpdater(request.Store), projection: projection.New()}
+	r.records = claims.NewSource(request.Store, r.projection)
 	if provider, ok := request.Store.(lease.Provider); ok {
 		r.leases = provider.Leases()
 	}
@@ -91,7 +93,7 @@ func (r *run) begin(ctx context.Context) []*cluster {
 	}
 	checker := admission.Checker{
 		Options: r.request.Options, API: r.api, Builder: r.request.Builder,
-		Records: claims.NewCache(ctx, r.request.Store, outside, r.api),
+		Records: claims.NewSource(r.request.Store, outside).Cache(ctx, r.api),
 	}
 	all := make([]*cluster, len(planned))
 	errs := dag.Each(ctx, len(all), plans.ClustersAtOnce, func(ctx context.Context, i int) error {

@@ -9,7 +9,6 @@ import (
 	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
-	"github.com/gkeup/gkeup/upup/internal/claims"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
@@ -47,7 +46,7 @@ func (c *cluster) passOn(ctx context.Context, i int) error {
 		for _, released := range r.Released {
 			entries.Claims[released.Path] = before.Claims[released.Path]
 		}
-		return c.readRecords(ctx).PassOn(ctx, c.updater, r.ID, entries)
+		return c.readRecords(ctx).PassOn(ctx, r.ID, entries)
 	case r.Kind == kinds.Cluster, r.Action == plan.Delete && !cloudapi.Attachment(r.Kind):
 		later, err := c.readRecords(ctx).Redeclared(r.ID)
 		if later == nil && err == nil {
@@ -66,7 +65,7 @@ func forget(id string) func(*state.Status) {
 // letGo takes a resource that stays out of the record, unless it has become this manager's to remove.
 func (c *cluster) letGo(ctx context.Context, i int) error {
 	r := c.Plan.Resources[i]
-	records := claims.NewCache(ctx, c.request.Store, c.projection, c.api).For(ctx, c.Model.Key(), c.clusterID)
+	records := c.records.Cache(ctx, c.api).For(ctx, c.Model.Key(), c.clusterID)
 	record, err := records.Record()
 	if err != nil {
 		return err
@@ -103,7 +102,7 @@ func (c *cluster) letGo(ctx context.Context, i int) error {
 			held = &state.Resource{Kind: held.Kind, Claims: held.Claims, ServerID: held.ServerID, Created: held.Created && held.ServerID == cloudapi.ServerID(live)}
 		}
 	}
-	if err := records.PassOn(ctx, c.updater, r.ID, held); err != nil {
+	if err := records.PassOn(ctx, r.ID, held); err != nil {
 		return err
 	}
 	return c.journal.Write(ctx, forget(r.ID))

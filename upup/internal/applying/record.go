@@ -69,21 +69,26 @@ func (c *cluster) claim(ctx context.Context) (err error) {
 	return err
 }
 
-func (c *cluster) storeSpec(ctx context.Context, records *claims.Records, declared map[string]string) error {
-	key := c.Model.Key()
+func (c *cluster) storeSpec(ctx context.Context, records *claims.Records, labels map[string]string) error {
 	record, err := records.Record()
-	// A run of the stored spec must not bring it back over one that was stored while it planned.
-	if err == nil && (record.Spec == nil || stored.Digest(c.Spec) != c.Plan.Source.StoredSpec) {
-		_, err = c.updater.UpdateSpec(ctx, key, c.Spec)
-	}
-	if err != nil || len(declared) == 0 {
+	if err != nil {
 		return err
 	}
-	_, err = c.updater.UpdateLabels(ctx, key, func(labels map[string]string) (map[string]string, error) {
-		maps.Copy(labels, declared)
-		return labels, nil
+	planned := c.Plan.Source.StoredSpec
+	changesSpec := record.Spec == nil || stored.Digest(c.Spec) != planned
+	hasLabels := len(labels) > 0 || len(record.Metadata.Labels) > 0
+	if !changesSpec && !hasLabels {
+		return nil
+	}
+	return stored.Extend(c.request.Store).Edit(ctx, c.Model.Key(), func(r *state.Record, declared map[string]bool) error {
+		if changesSpec {
+			r.Spec = c.Spec
+		} else if stored.Digest(r.Spec) != planned {
+			return nil // A run of the stored spec must not bring it, or its labels, back over one that was stored while it planned.
+		}
+		stored.DeclareLabels(r, declared, labels)
+		return nil
 	})
-	return err
 }
 
 func (c *cluster) noteCreated(ctx context.Context, i int, serverID string) error {

@@ -85,7 +85,7 @@ func (c *cluster) applier(i int) *reconcile.Applier {
 
 // readRecords returns the records as they are now.
 func (c *cluster) readRecords(ctx context.Context) *claims.Records {
-	return claims.NewCache(ctx, c.request.Store, c.projection, nil).For(ctx, c.Model.Key(), c.clusterID)
+	return c.records.Cache(ctx, nil).For(ctx, c.Model.Key(), c.clusterID)
 }
 
 func (c *cluster) conclude(ctx context.Context, r *plan.Resource, err error) {

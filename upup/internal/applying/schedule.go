@@ -45,10 +45,12 @@ func schedule(clusters []*cluster) (nodes []dag.Node, owners []owner) {
 				declared = append(declared, index[r.ID])
 			}
 		}
+		// One node stands for all that is declared, so that each leftover needs one edge.
+		allDeclared := add(dag.Node{Name: c.Plan.Name, After: declared}, owner{cluster: c})
 		for i, r := range c.Plan.Resources {
 			node := &nodes[index[r.ID]]
 			if r.Leftover {
-				node.After, leftovers[r.ID] = slices.Clone(declared), append(leftovers[r.ID], index[r.ID])
+				node.After, leftovers[r.ID] = []int{allDeclared}, append(leftovers[r.ID], index[r.ID])
 				continue
 			}
 			for _, id := range append(prerequisites(c.Tasks[i], r), c.replacedMembers(r)...) {
@@ -167,15 +169,19 @@ func (c *cluster) usedBy(r *plan.Resource) []string {
 	if task := c.Model.Task(r.ID); task != nil {
 		ids = gkemodel.After(task)
 	}
-	for id, held := range c.Before.Resources {
-		if id == r.ID || r.Kind == kinds.Cluster && held.Kind == kinds.NodePool {
-			ids = append(ids, held.After...)
-		}
+	if held := c.Before.Resources[r.ID]; held != nil {
+		ids = append(ids, held.After...)
 	}
 	// Another manifest of the run may be deleting what this one only refers to.
-	for _, reference := range c.Model.Outside {
-		if reference.From == r.ID || r.Kind == kinds.Cluster && cloudapi.ClusterOf(reference.From) == r.ID {
-			ids = append(ids, reference.ID)
+	ids = append(ids, c.Model.OutsideOf(r.ID)...)
+	if r.Kind == kinds.Cluster {
+		for _, held := range c.Before.Resources {
+			if held.Kind == kinds.NodePool {
+				ids = append(ids, held.After...)
+			}
+		}
+		for _, pool := range c.Model.Cluster.NodePools {
+			ids = append(ids, c.Model.OutsideOf(pool.ID)...)
 		}
 	}
 	if c.Plan.Delete && r.Kind == kinds.TargetPoolMembers {

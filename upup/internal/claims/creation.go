@@ -2,6 +2,7 @@ package claims
 
 import (
 	"context"
+	"maps"
 	"strings"
 	"sync"
 
@@ -103,6 +104,20 @@ func (v *Records) ConfirmCreations(status *state.Status) {
 			created(held, p.serverID)
 		}
 	}
+}
+
+// withCreations is ConfirmCreations for a record that others share, and so copies what it changes.
+func (v *Records) withCreations(shared *state.Record) *state.Record {
+	if len(v.proven) == 0 {
+		return shared
+	}
+	record := *shared
+	record.Status.Resources = maps.Clone(shared.Status.Resources)
+	for _, p := range v.proven {
+		record.Status.Resources[p.id] = new(*shared.Status.Resources[p.id])
+	}
+	v.ConfirmCreations(&record.Status)
+	return &record
 }
 
 func created(held *state.Resource, serverID string) {

@@ -19,6 +19,9 @@ const (
 	expireAfter  = 3 * refreshEvery
 	// writeTimeout bounds a write that goes on after the run was cancelled.
 	writeTimeout = 30 * time.Second
+	// Each write stores the whole record. So notes wait in proportion to its size, and n tasks do not write n resources each.
+	pausePerResource = 5 * time.Millisecond
+	longestPause     = 5 * time.Second
 )
 
 // DeleteOperation is the type of a teardown in the record.
@@ -42,6 +45,8 @@ type Journal struct {
 	mu        sync.Mutex
 	operation state.Operation
 	edits     []func(*state.Status)
+	// written counts the edits that have been stored, and resources those in the record at the last write.
+	written, resources int
 }
 
 var who = sync.OnceValue(func() string {
@@ -66,16 +71,28 @@ func Begin(ctx context.Context, updater state.Updater, key state.Key, operation 
 	go func() {
 		defer close(done)
 		for {
+			pause := j.pause()
+			select {
+			case <-quit:
+				return
+			case <-time.After(pause):
+			}
 			select {
 			case <-quit:
 				return
 			case <-j.wake:
-			case <-time.After(refreshEvery):
+			case <-time.After(refreshEvery - pause):
 			}
 			_ = j.flushDetached(ctx) // The edits stay queued, and End reports it if they never land.
 		}
 	}()
 	return j, nil
+}
+
+func (j *Journal) pause() time.Duration {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return min(time.Duration(j.resources)*pausePerResource, longestPause)
 }
 
 // Note queues an edit of the status. It must be safe to repeat on a newer one.
@@ -93,8 +110,14 @@ func (j *Journal) Note(edit func(*state.Status)) {
 func (j *Journal) Write(ctx context.Context, edit func(*state.Status)) error {
 	j.mu.Lock()
 	j.edits = append(j.edits, edit)
+	position := j.written + len(j.edits)
 	j.mu.Unlock()
-	return j.flush(ctx)
+	return j.inOrder(ctx, func() error {
+		if j.written >= position {
+			return nil // The write that this one waited for has taken the edit along.
+		}
+		return j.store(ctx)
+	})
 }
 
 // Progress sets the percentage that the next write stores.
@@ -155,16 +178,25 @@ func (j *Journal) flushDetached(ctx context.Context) error {
 }
 
 func (j *Journal) flush(ctx context.Context) error {
+	return j.inOrder(ctx, func() error { return j.store(ctx) })
+}
+
+// inOrder runs a write once the one before it has ended.
+func (j *Journal) inOrder(ctx context.Context, write func() error) error {
 	select {
 	case j.writing <- struct{}{}:
 		defer func() { <-j.writing }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	return write()
+}
+
+func (j *Journal) store(ctx context.Context) error {
 	j.mu.Lock()
 	edits, operation := j.edits, j.operation
 	j.mu.Unlock()
-	_, err := j.updater.UpdateStatus(ctx, j.key, func(status *state.Status) error {
+	record, err := j.updater.UpdateStatus(ctx, j.key, func(status *state.Status) error {
 		for _, edit := range edits {
 			edit(status)
 		}
@@ -181,6 +213,7 @@ func (j *Journal) flush(ctx context.Context) error {
 	if err == nil {
 		j.mu.Lock()
 		j.edits = j.edits[len(edits):]
+		j.written, j.resources = j.written+len(edits), len(record.Status.Resources)
 		j.mu.Unlock()
 	}
 	return err

@@ -27,7 +27,8 @@ func (v *Records) Memberships(pool string) (found []Membership, err error) {
 	if err != nil {
 		return nil, err
 	}
-	others, err := v.projected(kinds.NodePool)
+	siblings, err := v.siblings()
+	others := v.cache.run.Project(siblings.records, v.clusterKey())
 	others = slices.DeleteFunc(slices.Clone(others), func(record *state.Record) bool { return record.Metadata.Key == v.key })
 	entry := tree.Path{{Key: "nodePools"}}.Entry(pool).String()
 	for _, record := range append(others, own) {

@@ -12,7 +12,7 @@ import (
 
 // PassOn gives what a manager created, the resource and its entries, to managers who still declare
 // them, so that the last one to let go removes them. The manager's own record is not changed.
-func (v *Records) PassOn(ctx context.Context, updater state.Updater, id string, held *state.Resource) error {
+func (v *Records) PassOn(ctx context.Context, id string, held *state.Resource) error {
 	// A pool is the own of everyone who has applied it, and its entries are never marked as found in place.
 	if cloudapi.InCluster(held.Kind) {
 		return nil
@@ -28,11 +28,11 @@ func (v *Records) PassOn(ctx context.Context, updater state.Updater, id string, 
 		return nil
 	}
 	// A manager of this run that lets go too may inherit. It passes on in its own turn.
-	records, err := v.cache.stored()
+	l, err := v.cache.all()
 	if err != nil {
 		return fmt.Errorf("reading the other managers' claims: %w", err)
 	}
-	holders, err := v.holders(records, id)
+	holders, err := v.holders(l.stored(id), id)
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (v *Records) PassOn(ctx context.Context, updater state.Updater, id string, 
 			continue
 		}
 		var heir *state.Resource
-		_, err := updater.UpdateStatus(ctx, holder.Key, func(status *state.Status) error {
+		_, err := v.cache.others.UpdateStatus(ctx, holder.Key, func(status *state.Status) error {
 			if heir = status.Resources[id]; heir != nil {
 				inherit(heir, held, added, !taken)
 			}

@@ -24,35 +24,8 @@ type Run interface {
 	Reliers(records []*state.Record) (map[string]string, error)
 	// Later returns what a record's spec declares, if that was stored after the run's own.
 	Later(record *state.Record) (map[string]*state.Resource, error)
-}
-
-// Cache reads a store for the views of one moment. It lists the whole store at most once.
-type Cache struct {
-	store state.Store
-	run   Run
-	cloud *cloudapi.API
-	// stored lists the records as they are, and projected as the run will leave them.
-	stored, projected func() ([]*state.Record, error)
-	reliers           func() (map[string]string, error)
-}
-
-// NewCache returns a cache whose list, if one is needed, is made under ctx.
-// If cloud is not nil, it is asked what became of a manager's unconfirmed creations.
-func NewCache(ctx context.Context, store state.Store, run Run, cloud *cloudapi.API) *Cache {
-	s := &Cache{store: store, run: run, cloud: cloud}
-	s.stored = cloudapi.Once(func() ([]*state.Record, error) { return store.List(ctx, state.Key{}) })
-	s.projected = cloudapi.Once(func() ([]*state.Record, error) {
-		records, err := s.stored()
-		return run.Project(records, state.Key{}), err
-	})
-	s.reliers = cloudapi.Once(func() (map[string]string, error) {
-		records, err := s.stored()
-		if err != nil {
-			return nil, err
-		}
-		return run.Reliers(records)
-	})
-	return s
+	// CheckSpec returns an error if a record keeps a spec that this gkeup cannot read in full.
+	CheckSpec(record *state.Record) error
 }
 
 // Records is one manager's view of the records. Each part is read once, when it
@@ -62,7 +35,7 @@ type Records struct {
 	key   state.Key
 	own   func() (*state.Record, error)
 	// siblings lists the records of the cluster as they are.
-	siblings  func() ([]*state.Record, error)
+	siblings  func() (*listing, error)
 	later     func() (map[string]*state.Resource, error)
 	clusterID func() (string, error)
 	// proven holds the creations that the cloud confirmed when the own record was read.
@@ -73,10 +46,10 @@ type Records struct {
 // server's id of the cluster, or "" if it does not exist.
 func (s *Cache) For(ctx context.Context, key state.Key, clusterID func(context.Context) (string, error)) *Records {
 	v := &Records{cache: s, key: key}
-	v.siblings = cloudapi.Once(func() ([]*state.Record, error) { return s.store.List(ctx, v.clusterKey()) })
+	v.siblings = cloudapi.Once(func() (*listing, error) { return s.listCluster(ctx, v.clusterKey()) })
 	v.clusterID = cloudapi.Once(func() (string, error) { return clusterID(ctx) })
 	v.own = cloudapi.Once(func() (*state.Record, error) {
-		record, err := s.store.Get(ctx, key)
+		record, err := s.store.GetShared(ctx, key)
 		if errors.Is(err, state.ErrNotFound) {
 			return &state.Record{}, nil
 		}
@@ -84,8 +57,7 @@ func (s *Cache) For(ctx context.Context, key state.Key, clusterID func(context.C
 			return record, err
 		}
 		v.proven = prove(ctx, s.cloud, record.Status)
-		v.ConfirmCreations(&record.Status)
-		return record, ctx.Err()
+		return v.withCreations(record), ctx.Err()
 	})
 	v.later = cloudapi.Once(func() (map[string]*state.Resource, error) {
 		record, err := v.own()
@@ -118,7 +90,11 @@ func (v *Records) Relier(id string) (string, error) {
 	if v == nil {
 		return "", nil
 	}
-	reliers, err := v.cache.reliers()
+	var reliers map[string]string
+	l, err := v.cache.all()
+	if err == nil {
+		reliers, err = l.reliers()
+	}
 	if err != nil {
 		return "", fmt.Errorf("reading what the other managers declare: %w", err)
 	}
@@ -134,7 +110,7 @@ func (v *Records) Redeclared(id string) (*state.Resource, error) {
 	return later[id], err
 }
 
-// Record returns the manager's own record, which is empty if there is none.
+// Record returns the manager's own record, which is empty if there is none. It must not be modified.
 func (v *Records) Record() (*state.Record, error) { return v.own() }
 
 // Held returns what this manager holds in a resource, or nil.
@@ -159,8 +135,8 @@ func (v *Records) HeldWithDeparting(id string) (*state.Resource, error) {
 	if err != nil {
 		return nil, err
 	}
-	records, _ := v.cache.stored() // Others has read them.
-	stored, err := v.holders(records, id)
+	l, _ := v.cache.all() // Others has read it.
+	stored, err := v.holders(l.stored(id), id)
 	merged := *held
 	merged.Claims = map[string]state.Claim{}
 	for _, holder := range stored {
@@ -197,6 +173,7 @@ func (v *Records) current(record *state.Record) (bool, error) {
 type Holder struct {
 	state.Key
 	*state.Resource
+	record *state.Record
 }
 
 // Who names the holder for a reader who is looking at the cluster with that key.
@@ -215,11 +192,11 @@ func (v *Records) Others(kind, id string) ([]Holder, error) {
 	if v == nil {
 		return nil, nil
 	}
-	records, err := v.projected(kind)
+	l, err := v.listing(kind)
 	if err != nil {
 		return nil, fmt.Errorf("reading the other managers' claims: %w", err)
 	}
-	return v.holders(records, id)
+	return v.holders(l.projected(id), id)
 }
 
 func (v *Records) holders(records []*state.Record, id string) ([]Holder, error) {
@@ -230,19 +207,18 @@ func (v *Records) holders(records []*state.Record, id string) ([]Holder, error) 
 			return nil, err
 		}
 		if held != nil && record.Metadata.Key != v.key {
-			holders = append(holders, Holder{Key: record.Metadata.Key, Resource: held})
+			holders = append(holders, Holder{Key: record.Metadata.Key, Resource: held, record: record})
 		}
 	}
 	return holders, nil
 }
 
-// projected returns the records that can hold a resource of a kind, as the run will leave them.
-func (v *Records) projected(kind string) ([]*state.Record, error) {
-	if !cloudapi.InCluster(kind) {
-		return v.cache.projected()
+// listing returns the records that can hold a resource of a kind.
+func (v *Records) listing(kind string) (*listing, error) {
+	if cloudapi.InCluster(kind) {
+		return v.siblings()
 	}
-	records, err := v.siblings()
-	return v.cache.run.Project(records, v.clusterKey()), err
+	return v.cache.all()
 }
 
 // Rebuild returns what any manager last stored to create a resource again, or nil.
@@ -251,14 +227,10 @@ func (v *Records) Rebuild(kind, id string) (newest *state.Rebuild, err error) {
 	if v == nil {
 		return nil, nil
 	}
-	list := v.cache.stored
-	if cloudapi.InCluster(kind) {
-		list = v.siblings
-	}
-	records, err := list()
-	for _, record := range records {
+	l, err := v.listing(kind)
+	for _, record := range l.stored(id) {
 		held := record.Status.Resources[id]
-		if held != nil && held.Rebuild != nil && (newest == nil || held.Rebuild.Stored.After(newest.Stored)) {
+		if held.Rebuild != nil && (newest == nil || held.Rebuild.Stored.After(newest.Stored)) {
 			newest = held.Rebuild
 		}
 	}
@@ -286,12 +258,12 @@ func (v *Records) Protectors() ([]string, error) {
 	if v == nil {
 		return nil, nil
 	}
-	records, err := v.siblings()
+	l, err := v.siblings()
 	if err != nil {
 		return nil, err
 	}
 	var managers []string
-	for _, record := range records {
+	for _, record := range l.records {
 		protects, err := v.protects(record)
 		if err != nil {
 			return nil, err

@@ -127,7 +127,10 @@ func (v *Records) Claimant(kind, id, path string) (string, error) {
 			return holder.Who(v.key), nil
 		}
 	}
-	return "", err
+	if err != nil {
+		return "", err
+	}
+	return "", v.CheckUnderstood(kind, id)
 }
 
 // Declarer names another manager that declares a resource, or returns "".
@@ -153,6 +156,9 @@ func (v *Records) Conflicts(kind, id string, live tree.Tree, changes []plan.Chan
 	}
 	holders, err := v.Others(kind, id)
 	if len(holders) == 0 {
+		return nil, err
+	}
+	if err := v.CheckUnderstood(kind, id); err != nil {
 		return nil, err
 	}
 	after := diff.Apply(kinds.Fields(kind), live, changes)

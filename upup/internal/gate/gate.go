@@ -168,8 +168,10 @@ func (g *Gate) readSurroundings(ctx context.Context, records *claims.Records, r 
 	})
 	if g.needsProtectors(r) {
 		reads.Go(func() (err error) {
-			f.protectors, err = records.Protectors()
-			return err
+			if f.protectors, err = records.Protectors(); err != nil || !g.Teardown {
+				return err
+			}
+			return records.CheckClusterUnderstood()
 		})
 	}
 	if r.Kind == kinds.NodePool && (r.Reason == Unwanted || r.Reason == Renamed) {

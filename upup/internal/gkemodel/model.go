@@ -32,11 +32,26 @@ type Model struct {
 
 	entries map[string]*manifest.Entry
 	byID    map[string]delta.Declared
+	// firstNamed holds the ID of the first entry of each kind and name, outside the cluster.
+	firstNamed map[kindAndName]string
+	// outsideOf holds the IDs in Outside by the task that refers to them.
+	outsideOf map[string][]string
+	// renamedTo holds the pools that are renamed, by their old IDs.
+	renamedTo map[string]*gketasks.NodePool
 }
+
+type kindAndName struct{ kind, name string }
 
 // Build returns the tasks of a document.
 func Build(doc *manifest.Document) (*Model, error) {
-	m := &Model{Document: doc, entries: map[string]*manifest.Entry{}, byID: map[string]delta.Declared{}}
+	m := &Model{
+		Document:   doc,
+		entries:    make(map[string]*manifest.Entry, len(doc.Entries)),
+		byID:       make(map[string]delta.Declared, len(doc.Entries)),
+		firstNamed: map[kindAndName]string{},
+		outsideOf:  map[string][]string{},
+		renamedTo:  map[string]*gketasks.NodePool{},
+	}
 	for _, entry := range doc.Entries {
 		settings, err := diff.Declared(kinds.Fields(entry.Kind), entry.Settings)
 		if err != nil {
@@ -79,6 +94,9 @@ func (m *Model) add(entry *manifest.Entry, kind, id string, settings tree.Tree, 
 		Kind: kind, Name: entry.Name, ID: id, Lifecycle: fi.Lifecycle(entry.Lifecycle), Settings: settings, Exclusive: exclusive,
 	})
 	m.Tasks, m.byID[id], m.entries[id] = append(m.Tasks, task), task, entry
+	if name := (kindAndName{kind, entry.Name}); !cloudapi.InCluster(kind) && m.firstNamed[name] == "" {
+		m.firstNamed[name] = id
+	}
 	return task
 }
 
@@ -95,6 +113,9 @@ func (m *Model) declare(entry *manifest.Entry, settings tree.Tree) {
 	case *gketasks.NodePool:
 		task.Cluster, m.Cluster.NodePools = m.Cluster, append(m.Cluster.NodePools, task)
 		task.After = append(task.After, m.Cluster)
+		if old := tree.As[string](settings, kinds.RenamedFrom); old != "" {
+			m.renamedTo[m.idOf(kinds.NodePool, "", "", old)] = task
+		}
 	case *gketasks.TargetPool:
 		if checks, ok := settings["healthChecks"].([]any); ok {
 			attached := m.attach(entry, owner, kinds.PoolHealthCheck, cloudapi.HealthCheckID(id)).Base()
@@ -167,13 +188,20 @@ func (m *Model) order() {
 	if implied != nil && cluster["subnetwork"] == nil {
 		dependOn(m.Cluster, implied)
 	}
+	var rolesAndRouters []delta.Declared
+	for _, task := range m.Tasks {
+		switch task.(type) {
+		case *gketasks.ProjectIAMMember, *gketasks.Router:
+			rolesAndRouters = append(rolesAndRouters, task)
+		}
+	}
 	for _, task := range m.Tasks {
 		base := task.Base()
 		if !cloudapi.InCluster(base.Kind) {
 			continue
 		}
 		private := tree.As[bool](cluster, "networkConfig", "defaultEnablePrivateNodes") || tree.As[bool](base.Settings, "networkConfig", "enablePrivateNodes")
-		for _, other := range m.Tasks {
+		for _, other := range rolesAndRouters {
 			switch other := other.(type) {
 			case *gketasks.ProjectIAMMember:
 				if !Idle(other) && slices.Contains(base.After, other.After[0]) {
@@ -209,15 +237,7 @@ func After(task fi.CloudupHasDependencies) []string {
 }
 
 // RenamedTo returns the pool that is renamed from the pool of that ID, or nil.
-func (m *Model) RenamedTo(id string) *gketasks.NodePool {
-	for _, pool := range m.Cluster.NodePools {
-		old := tree.As[string](pool.Settings, kinds.RenamedFrom)
-		if old != "" && m.idOf(kinds.NodePool, "", "", old) == id {
-			return pool
-		}
-	}
-	return nil
-}
+func (m *Model) RenamedTo(id string) *gketasks.NodePool { return m.renamedTo[id] }
 
 // Leftover is the function of that name for a resource that left this model's manifest.
 func (m *Model) Leftover(kind, name, id string) delta.Declared {

@@ -42,6 +42,7 @@ func (m *Model) resolve(task delta.Declared) {
 			value = written
 		}
 		if id != "" {
+			m.outsideOf[base.ID] = append(m.outsideOf[base.ID], id)
 			m.Outside = append(m.Outside, Reference{
 				From: base.ID, Written: written, Value: value, Ref: cloudapi.Ref{Kind: kind, ID: id}, path: slices.Clone(at),
 			})
@@ -49,6 +50,9 @@ func (m *Model) resolve(task delta.Declared) {
 		return value
 	})
 }
+
+// OutsideOf returns the IDs in Outside that one task refers to.
+func (m *Model) OutsideOf(id string) []string { return m.outsideOf[id] }
 
 // visitReferences replaces, in place, each reference in a value by what visit makes of it.
 func visitReferences(field *schema.Field, at tree.Path, value any, visit func(at tree.Path, kind, written string) string) any {
@@ -100,12 +104,8 @@ func (m *Model) target(from *manifest.Entry, kind, written string) (id, value st
 // refers to it, unless the manifest declares the name elsewhere only.
 func (m *Model) named(from *manifest.Entry, kind, name string) string {
 	beside := m.idOf(kind, from.Project, cmp.Or(from.Region, m.Document.Region()), name)
-	if m.byID[beside] == nil {
-		for _, task := range m.Tasks {
-			if base := task.Base(); base.Kind == kind && base.Name == name {
-				return base.ID
-			}
-		}
+	if elsewhere, declared := m.firstNamed[kindAndName{kind, name}]; declared && m.byID[beside] == nil {
+		return elsewhere
 	}
 	return beside
 }

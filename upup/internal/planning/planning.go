@@ -52,7 +52,7 @@ func Plan(ctx context.Context, r Request) (*plan.Plan, error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	api := Snapshot(ctx, r.Client, r.Models)
-	records := claims.NewCache(ctx, r.Store, run, api)
+	records := claims.NewSource(r.Store, run).Cache(ctx, api)
 	errs := dag.Each(ctx, len(r.Models), plans.ClustersAtOnce, func(ctx context.Context, i int) error {
 		m := r.Models[i]
 		defer api.Release(expected(m))

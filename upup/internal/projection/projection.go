@@ -28,17 +28,21 @@ type Projection struct {
 	models map[state.Key]*gkemodel.Model
 	// specs holds the digest of the spec that an apply has left in each of its records. Another one is a later run's.
 	specs map[state.Key]string
-	// parsed holds the *gkemodel.Model of each stored spec that was needed, by cluster and digest.
-	parsed sync.Map
+	// latestSpecs holds a *storedSpec by key, and parsed a func() *parsedSpec by cluster and digest.
+	latestSpecs, parsed sync.Map
+	// ownReliers is Reliers for the run's manifests alone. They must all be there before it is called.
+	ownReliers func() map[string]string
 }
 
 // New returns a projection that changes no record.
 func New() *Projection {
-	return &Projection{
+	p := &Projection{
 		holdings: map[state.Key]map[string]func() map[string]*state.Resource{},
 		models:   map[state.Key]*gkemodel.Model{},
 		specs:    map[state.Key]string{},
 	}
+	p.ownReliers = sync.OnceValue(p.findOwnReliers)
+	return p
 }
 
 // Add counts a manifest to the run.
@@ -62,12 +66,6 @@ func (p *Projection) set(key state.Key, m *gkemodel.Model) {
 		}
 		return holdings(m)
 	})
-}
-
-// overtaken reports whether someone has stored a spec in one of the run's records since the run did.
-func (p *Projection) overtaken(record *state.Record) bool {
-	left, applying := p.specs[record.Metadata.Key]
-	return applying && record.Spec != nil && stored.Digest(record.Spec) != left
 }
 
 // holdings returns what a manifest claims.
@@ -122,68 +120,43 @@ func compareKeys(a, b state.Key) int {
 
 // Reliers implements claims.Run.
 func (p *Projection) Reliers(records []*state.Record) (map[string]string, error) {
+	who := maps.Clone(p.ownReliers())
+	for _, record := range records {
+		if !p.specCounts(record) {
+			continue
+		}
+		spec := p.specOf(record).parse()
+		if spec.model == nil {
+			return nil, spec.err
+		}
+		held := record.Status.Resources
+		// A teardown that has begun has let go of what its status lacks, and is not about to apply it.
+		// An outline does not tell which those are.
+		if last := record.Status.LastOperation; last != nil && last.Type == claims.DeleteOperation && spec.err == nil {
+			held = spec.holdings()
+		}
+		addUnclaimed(who, spec.model, held)
+	}
+	return who, nil
+}
+
+func (p *Projection) findOwnReliers() map[string]string {
 	who := map[string]string{}
 	for _, key := range slices.SortedFunc(maps.Keys(p.models), compareKeys) {
 		if m := p.models[key]; m != nil {
 			cluster := key
 			cluster.Manager = ""
-			maps.Copy(who, unclaimed(m, p.holdings[cluster][key.Manager]()))
-		}
-	}
-	for _, record := range records {
-		if _, inRun := p.models[record.Metadata.Key]; inRun && !p.overtaken(record) || record.Spec == nil {
-			continue
-		}
-		m, err := p.storedModel(record)
-		if err != nil {
-			return nil, err
-		}
-		held := record.Status.Resources
-		// A teardown that has begun has let go of what its status lacks, and is not about to apply it.
-		if last := record.Status.LastOperation; last != nil && last.Type == claims.DeleteOperation {
-			held = holdings(m)
-		}
-		maps.Copy(who, unclaimed(m, held))
-	}
-	return who, nil
-}
-
-// Later implements claims.Run.
-func (p *Projection) Later(record *state.Record) (map[string]*state.Resource, error) {
-	if !p.overtaken(record) {
-		return nil, nil
-	}
-	m, err := p.storedModel(record)
-	if err != nil {
-		return nil, err
-	}
-	return holdings(m), nil
-}
-
-// unclaimed maps the resources that a model declares and does not hold to its manager.
-func unclaimed(m *gkemodel.Model, held map[string]*state.Resource) map[string]string {
-	who := map[string]string{}
-	for _, task := range m.Tasks {
-		if base := task.Base(); base.Lifecycle != fi.LifecycleIgnore && held[base.ID] == nil && !cloudapi.Attachment(base.Kind) {
-			who[base.ID] = claims.ManagerOf(m.Document.Manager, m.Document.Name)
+			addUnclaimed(who, m, p.holdings[cluster][key.Manager]())
 		}
 	}
 	return who
 }
 
-func (p *Projection) storedModel(record *state.Record) (*gkemodel.Model, error) {
-	key := record.Metadata.Key
-	id := key.Cluster + " " + stored.Digest(record.Spec)
-	if m, ok := p.parsed.Load(id); ok {
-		return m.(*gkemodel.Model), nil
+// addUnclaimed maps the resources that a model declares and does not hold to its manager.
+func addUnclaimed(who map[string]string, m *gkemodel.Model, held map[string]*state.Resource) {
+	for _, task := range m.Tasks {
+		if base := task.Base(); base.Lifecycle != fi.LifecycleIgnore && held[base.ID] == nil && !cloudapi.Attachment(base.Kind) {
+			who[base.ID] = claims.ManagerOf(m.Document.Manager, m.Document.Name)
+		}
 	}
-	doc, err := stored.Document("the spec of manager "+claims.ManagerOf(key.Manager, key.Cluster), key.Cluster, nil, record.Spec)
-	if err != nil {
-		return nil, err
-	}
-	m, err := gkemodel.Build(doc)
-	if err == nil {
-		p.parsed.Store(id, m)
-	}
-	return m, err
 }

@@ -133,7 +133,10 @@ func CheckTeardown(m *gkemodel.Model, records *claims.Records, cluster tree.Tree
 	if reason := gate.Protection(m.Document.DeletionProtection, managers, cluster); reason != nil {
 		return fmt.Errorf("refused: %w", reason)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return records.CheckClusterUnderstood()
 }
 
 // CheckLastPool refuses to prune the pools without which a protected cluster would have none.

@@ -123,6 +123,7 @@ func (p *Planner) plan(s Subject, live tree.Tree) error {
 		r.Action = plan.Create
 	case p.policy.ReplaceBroken && s.Kind == kinds.NodePool && cloudapi.Status(live) == cloudapi.Broken:
 		r.Action = plan.Replace
+		return p.policy.Records.CheckUnderstood(s.Kind, s.ID)
 	case len(r.Changes) > 0:
 		r.Action = plan.Update
 	}

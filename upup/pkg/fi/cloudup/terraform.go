@@ -75,7 +75,7 @@ func (e *Engine) Terraform(ctx context.Context, docs []*manifest.Document, o Ter
 			return nil, nil, err
 		}
 		api = planning.Snapshot(ctx, client, models)
-		cache = claims.NewCache(ctx, store, projection.New(), api)
+		cache = claims.NewSource(store, projection.New()).Cache(ctx, api)
 	}
 	module := tfwriter.NewModule(kinds.TerraformForms(), tfwriter.Options{Import: o.Import, SkipUnsupported: o.SkipUnsupported})
 	err = errors.Join(dag.Each(ctx, len(models), plans.ClustersAtOnce, func(ctx context.Context, i int) error {

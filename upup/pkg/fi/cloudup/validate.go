@@ -42,7 +42,7 @@ func (e *Engine) Validate(ctx context.Context, docs []*manifest.Document, wait t
 	if err != nil {
 		return nil, err
 	}
-	api, updater := cloudapi.New(client), state.NewUpdater(store)
+	api, updater := cloudapi.New(client), state.NewUpdater(stored.Tolerant(store))
 	results := make([]Health, len(docs))
 	deadline := time.Now().Add(wait)
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 10*time.Second) {
