@@ -106,7 +106,13 @@ func (c *convergence) step(ctx context.Context) error {
 		}
 	// A guard may cover only part of a resource, which is not enough to fail on any change.
 	case c.live != nil && (request.Reread || c.env.OnConflict == plan.Fail) && !c.readIsCurrent:
-		return c.read(ctx)
+		checked := c.live
+		err := c.read(ctx)
+		// The gate has judged what the removal leaves of the earlier read.
+		if err == nil && w.removes && c.live != nil && len(diff.Between(kinds.Fields(c.job.Kind), checked, c.live)) > 0 {
+			c.claimsChecked = false
+		}
+		return err
 	}
 	if !c.leasesUsable() {
 		return nil
