@@ -1,7 +1,13 @@
 // Package gcpname reads Google's spellings of where something is. The sandbox has its own, so that a mistake here shows.
 package gcpname
 
-import "strings"
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gkeup/gkeup/pkg/tree"
+)
 
 // Region returns the region of a zone, or the region itself. A region ends in a digit, and a zone does not.
 func Region(location string) string {
@@ -17,4 +23,27 @@ func Relative(link string) string {
 		return link
 	}
 	return link[strings.Index(link, "/projects/")+1:]
+}
+
+// Location returns the region or zone in the ID of a resource that is not global.
+func Location(id string) string {
+	segments := strings.SplitN(id, "/", 5)
+	return segments[min(3, len(segments)-1)]
+}
+
+// Mentions reports whether a value holds an ID at any depth: as it is, as a link or, for an account, as its address.
+func Mentions(value any, id string) bool {
+	switch value := value.(type) {
+	case string:
+		return Relative(value) == id || strings.Contains(value, "@") && value == path.Base(id)
+	case []any:
+		return slices.ContainsFunc(value, func(element any) bool { return Mentions(element, id) })
+	case tree.Tree:
+		for _, child := range value {
+			if Mentions(child, id) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -1,6 +1,9 @@
 package kinds
 
 import (
+	"context"
+	"fmt"
+
 	"google.golang.org/api/compute/v1"
 
 	"github.com/gkeup/gkeup/internal/export"
@@ -9,6 +12,7 @@ import (
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/textrule"
 	"github.com/gkeup/gkeup/internal/tfwriter"
+	"github.com/gkeup/gkeup/pkg/tree"
 )
 
 // Address is the kind of a reserved IP address, regional or global.
@@ -19,7 +23,20 @@ func addressKind() *Kind {
 		Name: Address, Noun: "address",
 		Key: "addresses", NameRule: textrule.ComputeName, Scope: RegionalOrGlobal,
 		Collections: []*gcp.Collection{addressCalls(), globalAddressCalls()},
-		Message:     "Address",
+		ReadInBulk:  true,
+		Lifetime: computeLifetime(Lifetime{
+			Users: Users{KnownAs: "address"},
+			Recreation: Recreation{
+				Tied: map[string][]string{
+					"addressType": {"network", "networkTier", "purpose", "subnetwork"},
+					"ipVersion":   {"ipv6EndpointType", "prefixLength"},
+				},
+				// The number was the server's choice, and goes back to the server.
+				Stale:   func(context.Context, Predecessor) ([]string, error) { return []string{"address"}, nil },
+				Warning: func(live tree.Tree) string { return fmt.Sprintf("its IP address, %s, is released", live["address"]) },
+			},
+		}),
+		Message: "Address",
 		irregular: []fieldRow{
 			{"labelFingerprint", outputOnly},
 			{"network", refers(Network)},

@@ -30,6 +30,8 @@ func clusterKind() *Kind {
 		Misplaced:   misplacedInCluster,
 		Check:       checkCluster,
 		Collections: []*gcp.Collection{clusterCalls()},
+		ReadInBulk:  true,
+		Lifetime:    Lifetime{Evidence: ByName, ServerID: idField, Replacement: Never},
 		Message:     "Cluster",
 		extensions: []*schema.Field{
 			{Name: clusterVersion, Comparison: schema.Comparison{Form: schema.Floor}},

@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"context"
 	"path"
 	"slices"
 
@@ -24,6 +25,8 @@ func firewallKind() *Kind {
 		Name: Firewall, Noun: "firewall rule",
 		Key: "firewalls", NameRule: textrule.ComputeName, Scope: Global,
 		Collections: []*gcp.Collection{firewallCalls()},
+		ReadInBulk:  true,
+		Lifetime:    computeLifetime(Lifetime{Recreation: Recreation{Stale: defaultRanges}}),
 		Message:     "Firewall",
 		irregular: []fieldRow{
 			{"params", atCreation},
@@ -147,4 +150,16 @@ func createFirewall(t *route.Table, id string, settings tree.Tree) (route.Reques
 		return route.Request{}, err
 	}
 	return route.Creating("firewalls.insert", id, body), nil
+}
+
+// defaultRanges names the ranges that Compute chose for a direction which the rule is giving up.
+// Any other range stays, since without it the rule would open wider than it was.
+func defaultRanges(_ context.Context, p Predecessor) (fields []string, _ error) {
+	turns := p.Declared["direction"] != nil && p.Declared["direction"] != p.Live["direction"]
+	for _, field := range []string{"destinationRanges", "sourceRanges"} {
+		if turns && slices.Equal(tree.List[string](p.Live, field), []string{"0.0.0.0/0"}) {
+			fields = append(fields, field)
+		}
+	}
+	return fields, nil
 }

@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"context"
 	"slices"
 
 	"google.golang.org/api/compute/v1"
@@ -11,6 +12,7 @@ import (
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/textrule"
 	"github.com/gkeup/gkeup/internal/tfwriter"
+	"github.com/gkeup/gkeup/pkg/tree"
 )
 
 // ForwardingRule is the kind of the frontend of a network load balancer.
@@ -21,7 +23,16 @@ func forwardingRuleKind() *Kind {
 		Name: ForwardingRule, Noun: "forwarding rule",
 		Key: "forwardingRules", NameRule: textrule.ComputeName, Scope: Regional,
 		Collections: []*gcp.Collection{forwardingRuleCalls()},
-		Message:     "ForwardingRule",
+		ReadInBulk:  true,
+		Lifetime: computeLifetime(Lifetime{Recreation: Recreation{
+			Tied: map[string][]string{
+				"allPorts":  {"portRange", "ports"},
+				"portRange": {"allPorts", "ports"},
+				"ports":     {"allPorts", "portRange"},
+			},
+			Stale: ephemeralAddress,
+		}}),
+		Message: "ForwardingRule",
 		irregular: []fieldRow{
 			{"fingerprint", outputOnly},
 			{"labelFingerprint", outputOnly},
@@ -100,4 +111,16 @@ func forwardingRuleRows() []route.Row {
 			externalManagedBackendBucketMigrationTestingPercentage ipCollection ipVersion isMirroringCollector loadBalancingScheme
 			metadataFilters network noAutomateDnsZone portRange ports serviceDirectoryRegistrations serviceLabel sourceIpRanges subnetwork`),
 	)
+}
+
+// ephemeralAddress names a rule's address unless that is reserved, since it then goes with the rule.
+func ephemeralAddress(ctx context.Context, p Predecessor) ([]string, error) {
+	if p.Declared["IPAddress"] != nil {
+		return nil, nil
+	}
+	reserved, err := p.Beside(ctx, Address)
+	if err != nil || slices.ContainsFunc(reserved, func(address tree.Tree) bool { return address["address"] == p.Live["IPAddress"] }) {
+		return nil, err
+	}
+	return []string{"IPAddress"}, nil
 }

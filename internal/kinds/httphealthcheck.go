@@ -18,6 +18,8 @@ func httpHealthCheckKind() *Kind {
 		Name: HTTPHealthCheck, Noun: "health check",
 		Key: "httpHealthChecks", NameRule: textrule.ComputeName, Scope: Global,
 		Collections: []*gcp.Collection{httpHealthCheckCalls()},
+		ReadInBulk:  true,
+		Lifetime:    computeLifetime(Lifetime{}),
 		Message:     "HttpHealthCheck",
 		irregular:   []fieldRow{{"requestPath", zeroIsUnset}},
 		values: []fieldRow{

@@ -79,6 +79,11 @@ type Attachment struct {
 	ID func(owner, cluster string) string
 	// OwnerID returns the owner's ID, given the attachment's.
 	OwnerID func(id string) string
+	// ClusterID is set if the entries are pools of the manifest's cluster. It returns that one's ID, given the attachment's.
+	ClusterID func(id string) string
+	// Single is set if the owner is created with the attachment, and Field holds at most one value.
+	// It is the key that this value has in the attachment's settings.
+	Single string
 }
 
 // idPrefix returns the first n segments of an ID.

@@ -1,5 +1,5 @@
 // Package kinds describes each kind of resource, in one file for each. The loader, the comparison,
-// the routing, the client, the import and the Terraform writer know a kind only by its descriptor.
+// the routing, the client, the gate, the import and the Terraform writer know a kind only by its descriptor.
 //
 // A descriptor is built by a function that must not call Of, All or Fields. Its hooks may.
 package kinds
@@ -44,6 +44,12 @@ type Kind struct {
 
 	// Collections holds the kind's calls. Unless it is an attachment, the first is the kind's own.
 	Collections []*gcp.Collection
+	// ReadInBulk is set if one list is cheaper than a few single reads.
+	ReadInBulk bool
+
+	Lifetime Lifetime
+	// resolve takes the place of resolveLink, where a reference is no link.
+	resolve func(written string, from Referrer) (id, value string)
 
 	// Message is the API's name for the resource's type. An attachment has none.
 	Message string

@@ -36,6 +36,11 @@ func TestEveryDescriptorIsComplete(t *testing.T) {
 		require("rule for names", k.NameRule != nil)
 		require("scope", k.Scope != 0)
 		require("message", k.Message != "")
+		require("evidence of ownership", k.Lifetime.Evidence != 0)
+		require("field for its signature", k.Lifetime.Evidence != BySignature || k.Lifetime.Signature != nil && k.Fields().At(k.Lifetime.SignedIn) != nil)
+		require("value that identifies it", k.Lifetime.Evidence == ByApply || k.Fields().At(k.Lifetime.ServerID) != nil)
+		require("way to be replaced", k.Lifetime.Replacement != 0)
+		require("such list as it is said to hold", k.Lifetime.Holds == "" || k.Fields().Fields[k.Lifetime.Holds] != nil)
 		require("call to read it", k.Collection().Permissions["get"] != "")
 		require("routes", k.Routes != nil && k.Routes.Rows != nil && k.Routes.Creation != nil && k.Routes.Deletion != "")
 		walk(k.Name, k.Fields(), func(path string, f *schema.Field) {

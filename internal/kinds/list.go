@@ -117,3 +117,16 @@ func TerraformForms() map[string]*tfwriter.Form {
 	}
 	return forms
 }
+
+// Attachments returns the kinds that fields of a kind declare.
+func Attachments(owner string) []*Kind {
+	return slices.DeleteFunc(slices.Clone(All()), func(k *Kind) bool { return k.Attachment == nil || k.Attachment.Owner != owner })
+}
+
+// AttachmentOf says how a kind belongs to another. For any other kind, every part of the result is empty.
+func AttachmentOf(name string) Attachment {
+	if k := Of(name); k != nil && k.Attachment != nil {
+		return *k.Attachment
+	}
+	return Attachment{}
+}

@@ -24,6 +24,8 @@ func networkKind() *Kind {
 		Name: Network, Noun: "network",
 		Key: "networks", NameRule: textrule.ComputeName, Scope: Global,
 		Collections: []*gcp.Collection{networkCalls()},
+		ReadInBulk:  true,
+		Lifetime:    computeLifetime(Lifetime{Users: Users{Except: []string{Subnetwork}, Listed: ownSubnetworks}}),
 		Message:     "Network",
 		irregular: []fieldRow{
 			{"params", atCreation},
@@ -106,4 +108,12 @@ func createNetwork(t *route.Table, id string, settings tree.Tree) (route.Request
 		body["autoCreateSubnetworks"] = false
 	}
 	return route.Creating("networks.insert", id, body), nil
+}
+
+// ownSubnetworks returns the subnetworks that do not go with a network.
+func ownSubnetworks(live tree.Tree) []string {
+	if tree.As[bool](live, "autoCreateSubnetworks") {
+		return nil
+	}
+	return tree.List[string](live, "subnetworks")
 }

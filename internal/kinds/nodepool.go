@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"cmp"
+	"path"
 	"slices"
 
 	"google.golang.org/api/container/v1"
@@ -25,6 +26,8 @@ func nodePoolKind() *Kind {
 		Key: "nodePools", NameRule: textrule.GKEName, Scope: InCluster,
 		Check:       checkPool,
 		Collections: []*gcp.Collection{nodePoolCalls()},
+		Lifetime:    Lifetime{Evidence: ByApply, Replacement: Bridged},
+		resolve:     resolvePool,
 		Message:     "NodePool",
 		extensions:  []*schema.Field{{Name: "nodeCount", Type: schema.Int}, {Name: RenamedFrom}},
 		irregular:   slices.Concat(poolFields(), nodeFields()),
@@ -105,3 +108,12 @@ func checkRenaming(e Entry) {
 		}
 	}
 }
+
+// resolvePool knows the pools of the manifest's own cluster only.
+func resolvePool(written string, from Referrer) (id, name string) {
+	name = path.Base(written)
+	return Of(NodePool).ID(from.Place, name), name
+}
+
+// PoolID returns the ID of a cluster's pool.
+func PoolID(cluster, name string) string { return cluster + "/nodePools/" + name }

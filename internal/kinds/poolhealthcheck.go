@@ -20,7 +20,7 @@ func poolHealthCheckKind() *Kind {
 	return &Kind{
 		Name: PoolHealthCheck, Noun: "target pool",
 		Attachment: &Attachment{
-			Owner: TargetPool, Field: "healthChecks",
+			Owner: TargetPool, Field: "healthChecks", Single: "healthCheck",
 			ID:      func(pool, _ string) string { return pool + healthCheckSuffix },
 			OwnerID: func(id string) string { return strings.TrimSuffix(id, healthCheckSuffix) },
 		},

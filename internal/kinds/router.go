@@ -23,7 +23,18 @@ func routerKind() *Kind {
 		Name: Router, Noun: "router",
 		Key: "routers", NameRule: textrule.ComputeName, Scope: Regional,
 		Collections: []*gcp.Collection{routerCalls()},
-		Message:     "Router",
+		ReadInBulk:  true,
+		Lifetime: computeLifetime(Lifetime{
+			Holds: "nats",
+			Order: AfterRegionsNodes,
+			Users: Users{
+				Only:    []string{Cluster, Router},
+				Service: &Service{Reduced: reducesNAT, Stranded: withoutNAT},
+				Refusal: "these private nodes would be left without a NAT: %s; keep it until they are gone or have another, or remove it with gcloud if they need none",
+				Blocked: "these private nodes have no other NAT: %s",
+			},
+		}),
+		Message: "Router",
 		irregular: []fieldRow{
 			{"params", atCreation},
 			{"md5AuthenticationKeys.key", secret},

@@ -22,8 +22,21 @@ func serviceAccountKind() *Kind {
 		Name: ServiceAccount, Noun: "service account",
 		Key: "serviceAccounts", NameRule: textrule.AccountName, Scope: InProject,
 		Collections: []*gcp.Collection{serviceAccountCalls()},
-		Message:     "ServiceAccount",
-		irregular:   []fieldRow{{"etag", outputOnly}, {"roles", sharedSet}},
+		Lifetime: Lifetime{
+			Evidence: BySignature, SignedIn: tree.Path{{Key: "description"}}, ServerID: tree.Path{{Key: "uniqueId"}},
+			Signature:   func(token string) string { return "Created by gkeup (" + token + ")" },
+			Lag:         "waiting for IAM to show the new account",
+			Replacement: Never,
+			Order:       AfterItsNodes,
+			Users: Users{
+				Only:      []string{Cluster}, // A firewall rule that names an account does not need it.
+				Refusal:   "nodes still run as this account: %s; give them another, or keep it by declaring it with the lifecycle ExistsAndValidates",
+				FailsPlan: true,
+			},
+		},
+		resolve:   resolveAccount,
+		Message:   "ServiceAccount",
+		irregular: []fieldRow{{"etag", outputOnly}, {"roles", sharedSet}},
 		values: []fieldRow{
 			{"roles", valid(textrule.RoleName)},
 		},
@@ -129,4 +142,24 @@ func linkAccount(from *tfwriter.ResourceBlock, email string) any {
 		return from.Attribute(account, "email")
 	}
 	return email
+}
+
+// resolveAccount takes a short name, an e-mail address or a link.
+func resolveAccount(written string, from Referrer) (id, email string) {
+	name := path.Base(written)
+	account, domain, isEmail := strings.Cut(name, "@")
+	project, ordinary := strings.CutSuffix(domain, AccountDomain)
+	switch {
+	case name == "default":
+		return "", name
+	case !isEmail:
+		id = from.Named(name)
+		return id, path.Base(id)
+	case !ordinary:
+		return "", name
+	}
+	if projectID, scope, scoped := strings.Cut(project, "."); scoped {
+		project = scope + ":" + projectID
+	}
+	return Of(ServiceAccount).ID(Place{Project: project}, account), name
 }

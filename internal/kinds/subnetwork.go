@@ -8,6 +8,7 @@ import (
 
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/gcpname"
 	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/internal/textrule"
@@ -24,6 +25,8 @@ func subnetworkKind() *Kind {
 		Name: Subnetwork, Noun: "subnetwork",
 		Key: "subnetworks", NameRule: textrule.ComputeName, Scope: Regional,
 		Collections: []*gcp.Collection{subnetworkCalls()},
+		ReadInBulk:  true,
+		Lifetime:    computeLifetime(Lifetime{Holds: "secondaryIpRanges", Users: Users{OfEntry: rangeUsers}}),
 		Message:     "Subnetwork",
 		irregular: []fieldRow{
 			{"fingerprint", outputOnly},
@@ -164,4 +167,22 @@ func finishSubnetwork(r *tfwriter.ResourceBlock) {
 	if !r.Body.Has("secondary_ip_range") && r.WouldChange("secondaryIpRanges") {
 		r.Body.Set("send_secondary_ip_range_if_empty", true)
 	}
+}
+
+// rangeUsers names the cluster and the pools whose addresses come from the secondary range that a change alters.
+func rangeUsers(subnetwork string, change plan.Change, cluster tree.Tree) (names []string) {
+	old, _ := change.Before.(tree.Tree)
+	name := tree.As[string](old, "rangeName")
+	if name == "" {
+		return nil
+	}
+	if gcpname.Mentions(cluster["networkConfig"], subnetwork) && gcpname.Mentions(cluster["ipAllocationPolicy"], name) {
+		names = append(names, Cluster+"/"+tree.As[string](cluster, "name"))
+	}
+	for _, pool := range tree.List[tree.Tree](cluster, "nodePools") {
+		if gcpname.Mentions(pool["networkConfig"], subnetwork) && tree.As[string](pool, "networkConfig", "podRange") == name {
+			names = append(names, NodePool+"/"+tree.As[string](pool, "name"))
+		}
+	}
+	return names
 }

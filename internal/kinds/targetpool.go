@@ -24,7 +24,10 @@ func targetPoolKind() *Kind {
 		Name: TargetPool, Noun: "target pool",
 		Key: "targetPools", NameRule: textrule.ComputeName, Scope: Regional,
 		Collections: []*gcp.Collection{targetPoolCalls()},
-		Message:     "TargetPool",
+		ReadInBulk:  true,
+		// Pools that go may be members that no record claims.
+		Lifetime: computeLifetime(Lifetime{Holds: "instances", Order: AfterOwnNodes}),
+		Message:  "TargetPool",
 		irregular: []fieldRow{
 			{"healthChecks", refers(HTTPHealthCheck)},
 			{"backupPool", refers(TargetPool)},

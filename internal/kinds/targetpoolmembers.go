@@ -23,12 +23,15 @@ func targetPoolMembersKind() *Kind {
 		Name: TargetPoolMembers, Noun: "target pool",
 		Attachment: &Attachment{
 			Owner: TargetPool, Field: "nodePools",
-			ID:      membersID,
-			OwnerID: func(id string) string { return idPrefix(id, 6) },
+			ID:        membersID,
+			ClusterID: membersCluster,
+			OwnerID:   func(id string) string { return idPrefix(id, 6) },
 		},
 		Collections: []*gcp.Collection{instanceGroupCalls()},
-		extensions:  []*schema.Field{textList("nodePools")},
-		irregular:   []fieldRow{{"nodePools", all(sharedSet, refers(NodePool))}},
+		// A renamed pool hands on the target pools that it is still in.
+		Lifetime:   Lifetime{Order: BeforeOwnNodes},
+		extensions: []*schema.Field{textList("nodePools")},
+		irregular:  []fieldRow{{"nodePools", all(sharedSet, refers(NodePool))}},
 		Terraform: &tfwriter.Form{
 			Order:           130,
 			SeparateEntries: []string{"nodePools"},
@@ -133,4 +136,8 @@ func memberBlocks(l *tfwriter.Layout, source tfwriter.Resource) ([]*tfwriter.Res
 		l.Warn("%s %s: the provider cannot attach node pools, so the module runs gcloud, which must be installed and signed in where Terraform runs", TargetPool, target)
 	}
 	return []*tfwriter.ResourceBlock{r}, nil
+}
+
+func membersCluster(id string) string {
+	return idPrefix(id, 2) + "/locations/" + path.Base(path.Dir(id)) + "/clusters/" + path.Base(id)
 }

@@ -150,7 +150,7 @@ func (c *checking) checkCreation(ctx context.Context, records *claims.Records, r
 			return err
 		}
 	}
-	if held := c.Before.Resources[r.ID]; r.Kind == kinds.NodePool && held != nil && !held.Unconfirmed {
+	if held := c.Before.Resources[r.ID]; cloudapi.IsPool(r.Kind) && held != nil && !held.Unconfirmed {
 		live, err := c.API.Get(ctx, r.Kind, r.ID)
 		c.Absent[r.ID] = live == nil
 		return err
@@ -239,7 +239,7 @@ func (c *checking) recheck(ctx context.Context, records *claims.Records, latest 
 			return err
 		}
 		if r.Action == plan.Delete && !cloudapi.Attachment(r.Kind) {
-			if held, err := records.Held(r.ID); err != nil || held == nil && r.Kind != kinds.Cluster {
+			if held, err := records.Held(r.ID); err != nil || held == nil && !cloudapi.IsCluster(r.Kind) {
 				return err // The gate is going to call it off.
 			}
 			return gate.Deletable(r.Kind, r.Observed, now.Observed)

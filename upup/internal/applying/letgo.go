@@ -47,7 +47,7 @@ func (c *cluster) passOn(ctx context.Context, i int) error {
 			entries.Claims[released.Path] = before.Claims[released.Path]
 		}
 		return c.readRecords(ctx).PassOn(ctx, r.ID, entries)
-	case r.Kind == kinds.Cluster, r.Action == plan.Delete && !cloudapi.Attachment(r.Kind):
+	case cloudapi.IsCluster(r.Kind), r.Action == plan.Delete && !cloudapi.Attachment(r.Kind):
 		later, err := c.readRecords(ctx).Redeclared(r.ID)
 		if later == nil && err == nil {
 			c.journal.Note(forget(r.ID))
@@ -99,7 +99,7 @@ func (c *cluster) letGo(ctx context.Context, i int) error {
 			return nil // Until it is Sync again or pruned, the record has the only copy of its settings.
 		case live != nil:
 			// What someone has made since is theirs, and needs no rebuilding.
-			held = &state.Resource{Kind: held.Kind, Claims: held.Claims, ServerID: held.ServerID, Created: held.Created && held.ServerID == cloudapi.ServerID(live)}
+			held = &state.Resource{Kind: held.Kind, Claims: held.Claims, ServerID: held.ServerID, Created: held.Created && held.ServerID == cloudapi.ServerID(r.Kind, live)}
 		}
 	}
 	if err := records.PassOn(ctx, r.ID, held); err != nil {
@@ -114,5 +114,5 @@ func (c *cluster) mayBeCreating(id string, held *state.Resource) bool {
 		return false
 	}
 	begunSince := held.RequestPrefix != c.Before.Resources[id].RequestPrefix
-	return begunSince || !c.Alone && held.Kind == kinds.ServiceAccount
+	return begunSince || !c.Alone && kinds.LifetimeOf(held.Kind).Lag != ""
 }

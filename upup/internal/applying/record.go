@@ -42,7 +42,7 @@ func (c *cluster) claim(ctx context.Context) (err error) {
 		if r.HasWork() {
 			c.total++
 		}
-		if r.Kind == kinds.Cluster && r.Action == plan.Create {
+		if cloudapi.IsCluster(r.Kind) && r.Action == plan.Create {
 			operation = "Create"
 		}
 	}
@@ -93,7 +93,7 @@ func (c *cluster) storeSpec(ctx context.Context, records *claims.Records, labels
 
 func (c *cluster) noteCreated(ctx context.Context, i int, serverID string) error {
 	kind := c.Plan.Resources[i].Kind
-	if kind == kinds.Cluster && serverID != "" {
+	if cloudapi.IsCluster(kind) && serverID != "" {
 		c.createdID.Store(&serverID)
 	}
 	intent, ok := c.intent(i)
@@ -101,8 +101,8 @@ func (c *cluster) noteCreated(ctx context.Context, i int, serverID string) error
 		return nil
 	}
 	edit := func(status *state.Status) { intent.Created(status, serverID) }
-	if kind == kinds.ServiceAccount {
-		return c.journal.Write(ctx, edit) // The next write may replace the signature in its description.
+	if kinds.LifetimeOf(kind).Evidence == kinds.BySignature {
+		return c.journal.Write(ctx, edit) // The next write may replace the signature.
 	}
 	c.journal.Note(edit)
 	return nil
@@ -132,7 +132,7 @@ func (c *cluster) noteDone(ctx context.Context, i int) error {
 	} else if r.Action == plan.Replace {
 		c.journal.Note(claims.Intent{Planned: r}.Replaced)
 	}
-	if r.Kind != kinds.Cluster || r.Action != plan.Create {
+	if !cloudapi.IsCluster(r.Kind) || r.Action != plan.Create {
 		return nil
 	}
 	id, err := c.clusterID(ctx)
@@ -153,7 +153,7 @@ func (c *cluster) end(ctx context.Context) error {
 		// The pools are gone too, also those of a cluster that was never seen to exist.
 		c.journal.Note(func(status *state.Status) {
 			maps.DeleteFunc(status.Resources, func(id string, held *state.Resource) bool {
-				return held.Kind == kinds.NodePool && c.Before.Resources[id] != nil
+				return cloudapi.IsPool(held.Kind) && c.Before.Resources[id] != nil
 			})
 		})
 		return c.journal.Erase(ctx, c.request.Store)

@@ -7,12 +7,12 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/dag"
-	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/retry"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/claims"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gate"
 	"github.com/gkeup/gkeup/upup/internal/plans"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
@@ -25,7 +25,7 @@ func (c *cluster) newGate() *gate.Gate {
 	g := &gate.Gate{API: c.api, Records: c.readRecords, ClusterID: c.Model.Cluster.ID, Teardown: c.Plan.Delete, Protects: c.Model.Document.DeletionProtection}
 	// The entries have the manifest's own lifecycles, so a pool that this run leaves out counts too.
 	for _, entry := range c.Model.Document.Entries {
-		if entry.Kind == kinds.NodePool && entry.Lifecycle != string(fi.LifecycleIgnore) && !c.Plan.Delete {
+		if cloudapi.IsPool(entry.Kind) && entry.Lifecycle != string(fi.LifecycleIgnore) && !c.Plan.Delete {
 			g.Pools = append(g.Pools, entry.Name)
 		}
 	}
@@ -74,10 +74,10 @@ func (c *cluster) applier(i int) *reconcile.Applier {
 		},
 		Remember: func(ctx context.Context, rebuild *state.Rebuild) error { return c.remember(ctx, i, rebuild) },
 	}
-	if account := c.doomedAccount(r); account != nil && account != r {
-		env.Account = &gate.Removal{
-			Kind: account.Kind, ID: account.ID, RecordID: account.ID, Reason: gate.Unwanted, Shown: account.Observed,
-			Read: func(ctx context.Context) (tree.Tree, error) { return c.api.Get(ctx, account.Kind, account.ID) },
+	if owner := c.deletedAfterItsNodes(r); owner != nil && owner != r {
+		env.Owner = &gate.Removal{
+			Kind: owner.Kind, ID: owner.ID, RecordID: owner.ID, Reason: gate.Unwanted, Shown: owner.Observed,
+			Read: func(ctx context.Context) (tree.Tree, error) { return c.api.Get(ctx, owner.Kind, owner.ID) },
 		}
 	}
 	return reconcile.NewApplier(r, env)

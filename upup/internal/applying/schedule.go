@@ -84,24 +84,28 @@ func schedule(clusters []*cluster) (nodes []dag.Node, owners []owner) {
 				nodes[user].After = append(nodes[user].After, other)
 			}
 		}
-		if o.resource.Kind == kinds.TargetPoolMembers {
-			// A renamed pool hands on the target pools that it is still in.
-			for _, pool := range workOnNodes(owners, func(pool owner) bool { return pool.cluster == o.cluster && pool.resource.Leftover }) {
-				nodes[pool].After = append(nodes[pool].After, user)
-			}
-		}
-		if o.resource.Kind == kinds.TargetPool && o.resource.Action == plan.Delete {
-			// Pools that go may be members that no record claims.
-			nodes[user].After = append(nodes[user].After, workOnNodes(owners, func(nodes owner) bool { return nodes.cluster == o.cluster })...)
-		}
-		if account := o.cluster.doomedAccount(o.resource); account != nil {
-			nodes[user].After = append(nodes[user].After, runningAs(account.ID, o.cluster, owners)...)
-		}
-		if o.resource.Kind == kinds.Router && o.resource.HasWork() {
-			nodes[user].After = append(nodes[user].After, nodesIn(cloudapi.Location(o.resource.ID), owners)...)
-		}
+		orderAmongNodes(nodes, owners, user)
 	}
 	return nodes, owners
+}
+
+// orderAmongNodes places a leftover before or after the run's work on clusters and pools, as its kind asks.
+func orderAmongNodes(nodes []dag.Node, owners []owner, leftover int) {
+	c, r := owners[leftover].cluster, owners[leftover].resource
+	var after []int
+	switch order := kinds.LifetimeOf(r.Kind).Order; {
+	case order == kinds.BeforeOwnNodes:
+		for _, pool := range workOnNodes(owners, func(o owner) bool { return o.cluster == c && o.resource.Leftover }) {
+			nodes[pool].After = append(nodes[pool].After, leftover)
+		}
+	case order == kinds.AfterOwnNodes && r.Action == plan.Delete:
+		after = workOnNodes(owners, func(o owner) bool { return o.cluster == c })
+	case order == kinds.AfterRegionsNodes && r.HasWork():
+		after = nodesIn(gcpname.Location(r.ID), owners)
+	case c.deletedAfterItsNodes(r) != nil:
+		after = nodesNaming(c.deletedAfterItsNodes(r).ID, c, owners)
+	}
+	nodes[leftover].After = append(nodes[leftover].After, after...)
 }
 
 // workOnNodes returns the work on clusters and pools, of any manifest of the run, that matches.
@@ -114,27 +118,27 @@ func workOnNodes(owners []owner, matches func(owner) bool) (nodes []int) {
 	return nodes
 }
 
-// runningAs returns the work after which the cloud can tell whether an account is still needed: that on
+// nodesNaming returns the work after which the cloud can tell whether a resource is still needed: that on
 // nodes which have or get it, and all on the pools of its own manifest, whose stand-ins may have it.
-func runningAs(account string, own *cluster, owners []owner) []int {
+func nodesNaming(id string, own *cluster, owners []owner) []int {
 	return workOnNodes(owners, func(o owner) bool {
-		gets := slices.ContainsFunc(o.resource.Changes, func(change plan.Change) bool { return cloudapi.Mentions(change.After, account) })
-		return gets || o.cluster == own || cloudapi.Mentions(o.resource.Observed, account)
+		gets := slices.ContainsFunc(o.resource.Changes, func(change plan.Change) bool { return gcpname.Mentions(change.After, id) })
+		return gets || o.cluster == own || gcpname.Mentions(o.resource.Observed, id)
 	})
 }
 
-// nodesIn returns the work on nodes that a NAT of a region may serve.
+// nodesIn returns the work on nodes in a region.
 func nodesIn(region string, owners []owner) []int {
 	return workOnNodes(owners, func(o owner) bool { return gcpname.Region(o.cluster.Plan.Location) == region })
 }
 
-// doomedAccount returns the plan of the service account that r is, or holds the roles of, if that is to be deleted.
-// An account's turn comes after that of its roles, so both may use its plan.
-func (c *cluster) doomedAccount(r *plan.Resource) *plan.Resource {
-	if r.Kind == kinds.ProjectIAMMember {
+// deletedAfterItsNodes returns the plan of r, or of the owner of the attachment r, if that is such a deletion.
+// An owner's turn comes after that of its attachments, so both may use its plan.
+func (c *cluster) deletedAfterItsNodes(r *plan.Resource) *plan.Resource {
+	if cloudapi.Attachment(r.Kind) {
 		r = c.Planned[cloudapi.Owner(r.Kind, r.ID)]
 	}
-	if r == nil || r.Kind != kinds.ServiceAccount || r.Action != plan.Delete {
+	if r == nil || kinds.LifetimeOf(r.Kind).Order != kinds.AfterItsNodes || r.Action != plan.Delete {
 		return nil
 	}
 	return r
@@ -143,12 +147,12 @@ func (c *cluster) doomedAccount(r *plan.Resource) *plan.Resource {
 // replacedMembers returns the IDs of the pools that leave a target pool and are replaced
 // too. They leave afterwards, since a successor joins whatever the old pool was in.
 func (c *cluster) replacedMembers(r *plan.Resource) (ids []string) {
-	if r.Kind != kinds.TargetPoolMembers {
+	if !cloudapi.HoldsPools(r.Kind) {
 		return nil
 	}
 	for _, change := range r.Changes {
 		name, _ := change.Before.(string)
-		if pool := c.Planned[cloudapi.ID(c.Model.Cluster.ID, kinds.NodePool, name)]; pool != nil && pool.Action == plan.Replace {
+		if pool := c.Planned[kinds.PoolID(c.Model.Cluster.ID, name)]; pool != nil && pool.Action == plan.Replace {
 			ids = append(ids, pool.ID)
 		}
 	}
@@ -157,7 +161,7 @@ func (c *cluster) replacedMembers(r *plan.Resource) (ids []string) {
 
 // prerequisites returns the IDs that a task waits for. What the pools need holds up a cluster only at its creation.
 func prerequisites(task delta.Declared, r *plan.Resource) []string {
-	if r.Kind == kinds.Cluster && r.Action != plan.Create {
+	if cloudapi.IsCluster(r.Kind) && r.Action != plan.Create {
 		return gkemodel.After(task.Base())
 	}
 	return gkemodel.After(task)
@@ -174,9 +178,9 @@ func (c *cluster) usedBy(r *plan.Resource) []string {
 	}
 	// Another manifest of the run may be deleting what this one only refers to.
 	ids = append(ids, c.Model.OutsideOf(r.ID)...)
-	if r.Kind == kinds.Cluster {
+	if cloudapi.IsCluster(r.Kind) {
 		for _, held := range c.Before.Resources {
-			if held.Kind == kinds.NodePool {
+			if cloudapi.IsPool(held.Kind) {
 				ids = append(ids, held.After...)
 			}
 		}
@@ -184,7 +188,7 @@ func (c *cluster) usedBy(r *plan.Resource) []string {
 			ids = append(ids, c.Model.OutsideOf(pool.ID)...)
 		}
 	}
-	if c.Plan.Delete && r.Kind == kinds.TargetPoolMembers {
+	if c.Plan.Delete && cloudapi.HoldsPools(r.Kind) {
 		ids = append(ids, c.Model.Cluster.ID) // Its pools go with the cluster.
 	}
 	return ids

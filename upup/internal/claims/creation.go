@@ -21,7 +21,7 @@ import (
 // holds, beforehand, the start of the request ids that the run will use, and
 // Compute's list of operations tells a later run whether the resource is ours.
 // It is only the start because each attempt after a failure needs an id of its own.
-// IAM has no request ids, so a new account's description ends in a signature instead.
+// Where an API has no request ids, a field of the new resource ends in a signature instead.
 // A pool has neither: its prefix only says that a creation was begun.
 
 // prefixLength leaves the last group of a UUID to the attempt.
@@ -36,20 +36,25 @@ func RequestID(prefix string) string {
 	return id
 }
 
-// Signature returns the text by which an account that was created under a prefix is recognised.
-func Signature(prefix string) string {
-	return "Created by gkeup (" + prefix[:min(len(prefix), 13)] + ")"
+// Sign returns the change by which a resource that is created under a prefix is recognised.
+func Sign(kind, prefix string) plan.Change {
+	l := kinds.LifetimeOf(kind)
+	return plan.Change{Path: l.SignedIn.String(), After: l.Signature(prefix[:min(len(prefix), 13)])}
 }
 
-// Signed reports whether a live account was created under a prefix.
-func Signed(account tree.Tree, prefix string) bool {
-	return prefix != "" && strings.HasSuffix(tree.As[string](account, "description"), Signature(prefix))
+// Signed reports whether a live resource was created under a prefix.
+func Signed(kind string, live tree.Tree, prefix string) bool {
+	signature, _ := Sign(kind, prefix).After.(string)
+	return prefix != "" && strings.HasSuffix(tree.As[string](live, kinds.LifetimeOf(kind).SignedIn.Keys()...), signature)
 }
+
+// byApply reports whether nothing but a successful apply can make a resource a manager's own.
+func byApply(held *state.Resource) bool { return kinds.LifetimeOf(held.Kind).Evidence == kinds.ByApply }
 
 // expect gives a resource that the plan creates a prefix. That of an earlier or a concurrent run stays.
 func expect(held *state.Resource, planned *plan.Resource) {
 	creates := planned.Action == plan.Create || planned.Action == plan.Replace
-	if creates && held.RequestPrefix == "" && held.Kind != kinds.Cluster && cloudapi.Known(held.Kind) {
+	if creates && held.RequestPrefix == "" && cloudapi.Known(held.Kind) && kinds.LifetimeOf(held.Kind).Evidence != kinds.ByName {
 		held.RequestPrefix = uuid.NewString()[:prefixLength]
 	}
 }
@@ -62,7 +67,7 @@ func prove(ctx context.Context, cloud *cloudapi.API, status state.Status) (prove
 	var mu sync.Mutex
 	var searches sync.WaitGroup
 	for id, held := range status.Resources {
-		if held.RequestPrefix == "" || held.Kind == kinds.NodePool {
+		if held.RequestPrefix == "" || byApply(held) {
 			continue
 		}
 		searches.Go(func() {
@@ -82,19 +87,20 @@ func prove(ctx context.Context, cloud *cloudapi.API, status state.Status) (prove
 
 // createdUnder returns the server's id of what was created under a resource's prefix, or "".
 func createdUnder(ctx context.Context, cloud *cloudapi.API, id string, held *state.Resource) (string, error) {
-	if held.Kind != kinds.ServiceAccount {
+	lifetime := kinds.LifetimeOf(held.Kind)
+	if lifetime.Evidence != kinds.BySignature {
 		return cloud.Client().Inserted(ctx, id, held.RequestPrefix)
 	}
-	// IAM's replicas learn of an account one by one, so one miss says little.
+	// Where replicas learn of a resource one by one, one miss says little.
 	var backoff retry.Backoff
-	account, err := cloud.Live().Get(ctx, held.Kind, id)
-	for misses := 1; account == nil && err == nil && misses < 3 && backoff.Wait(ctx) == nil; misses++ {
-		account, err = cloud.Live().Get(ctx, held.Kind, id)
+	live, err := cloud.Live().Get(ctx, held.Kind, id)
+	for misses := 1; live == nil && err == nil && lifetime.Lag != "" && misses < 3 && backoff.Wait(ctx) == nil; misses++ {
+		live, err = cloud.Live().Get(ctx, held.Kind, id)
 	}
-	if !Signed(account, held.RequestPrefix) {
+	if !Signed(held.Kind, live, held.RequestPrefix) {
 		return "", err
 	}
-	return cloudapi.ServerID(account), nil
+	return cloudapi.ServerID(held.Kind, live), nil
 }
 
 // ConfirmCreations notes in a status what the cloud showed of unconfirmed creations when Record was called.

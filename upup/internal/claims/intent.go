@@ -39,7 +39,7 @@ func (i Intent) Claim(status *state.Status) {
 	}
 	known := status.Resources[i.Planned.ID] != nil
 	held := i.entry(status)
-	if held.Kind == kinds.NodePool && (!known || i.Absent) {
+	if byApply(held) && (!known || i.Absent) {
 		held.Created, held.Unconfirmed = false, true
 	}
 	expect(held, i.Planned)
@@ -107,19 +107,19 @@ func (i Intent) settle(held *state.Resource) {
 	if action != plan.Create {
 		held.Unconfirmed = false
 	}
-	observed := cloudapi.Identity(i.Planned.Observed)
-	if held.Kind == kinds.NodePool && observed != "" && action != plan.Replace {
+	observed := cloudapi.Identity(held.Kind, i.Planned.Observed)
+	if byApply(held) && observed != "" && action != plan.Replace {
 		held.ServerID = observed
 	}
 	// This run has looked for the operations of an earlier prefix, and the resource is there without one.
 	searched := i.Alone && held.RequestPrefix == before.RequestPrefix && action != plan.Create && action != plan.Replace
-	if searched || held.Kind == kinds.NodePool && !held.Unconfirmed {
+	if searched || byApply(held) && !held.Unconfirmed {
 		held.RequestPrefix = ""
 	}
 	if held.Rebuild == nil {
 		return
 	}
-	succeeded := cloudapi.Differ(observed, cloudapi.Identity(held.Rebuild.Reading))
+	succeeded := cloudapi.Differ(observed, cloudapi.Identity(held.Kind, held.Rebuild.Reading))
 	abandoned := i.Alone && before.Rebuild != nil && before.Rebuild.Stored.Equal(held.Rebuild.Stored)
 	if action == plan.Replace || succeeded || abandoned {
 		held.Rebuild = nil
@@ -131,7 +131,7 @@ func (i Intent) Remember(status *state.Status, rebuild *state.Rebuild, prefix st
 	held := status.Resources[i.Planned.ID]
 	if held == nil {
 		held = i.entry(status)
-		held.Unconfirmed = held.Kind == kinds.NodePool
+		held.Unconfirmed = byApply(held)
 	}
 	held.Rebuild, held.RequestPrefix = rebuild, cmp.Or(held.RequestPrefix, prefix)
 }
@@ -163,7 +163,7 @@ func (i Intent) adopts(held *state.Resource, leaf diff.Leaf) bool {
 // Withdraw takes back the values that lost a conflict, so that they are never mistaken for ours.
 func (i Intent) Withdraw(status *state.Status) {
 	held := i.entry(status)
-	if held.Kind == kinds.NodePool && i.Planned.Action == plan.Create && i.Alone && (i.Before == nil || i.Before.RequestPrefix == "") {
+	if byApply(held) && i.Planned.Action == plan.Create && i.Alone && (i.Before == nil || i.Before.RequestPrefix == "") {
 		held.RequestPrefix = "" // The pool that is there is someone else's.
 	}
 	for _, conflict := range i.Planned.Conflicts {

@@ -3,7 +3,6 @@ package claims
 import (
 	"slices"
 
-	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
@@ -33,7 +32,7 @@ func (v *Records) Memberships(pool string) (found []Membership, err error) {
 	entry := tree.Path{{Key: "nodePools"}}.Entry(pool).String()
 	for _, record := range append(others, own) {
 		for id, held := range record.Status.Resources {
-			if _, claimed := held.Claims[entry]; claimed && held.Kind == kinds.TargetPoolMembers {
+			if _, claimed := held.Claims[entry]; claimed && cloudapi.HoldsPools(held.Kind) {
 				found = append(found, Membership{ID: id, TargetPool: cloudapi.Owner(held.Kind, id), Manager: record.Metadata.Manager, Own: record == own})
 			}
 		}

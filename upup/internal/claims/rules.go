@@ -68,10 +68,10 @@ func (v *Records) Drop(kind, id string, want, live tree.Tree) (Dropped, error) {
 	return dropped, nil
 }
 
-// removable reports whether dropping a path takes it out of the cloud. A
-// health check is no entry: it goes only when its whole task does. Protection ends with its line.
+// removable reports whether dropping a path takes it out of the cloud. An
+// attachment's single value goes only when its whole task does. Protection ends with its line.
 func removable(kind, path string, want tree.Tree) bool {
-	return diff.IsEntry(kinds.Fields(kind), path) || path == kinds.DeletionProtection || kind == kinds.PoolHealthCheck && want == nil
+	return diff.IsEntry(kinds.Fields(kind), path) || path == kinds.DeletionProtection || kinds.AttachmentOf(kind).Single != "" && want == nil
 }
 
 // staysNote says that a field stays, and how to change it if an update can.
@@ -195,7 +195,7 @@ func Own(held *state.Resource, live tree.Tree) (removals []plan.Change) {
 // replacement also gives a pool new instance groups, but leaves it the values that the manager set.
 func Remade(held *state.Resource, live tree.Tree) bool {
 	replacing := held.Rebuild != nil || held.RequestPrefix != ""
-	if held.Kind != kinds.NodePool || replacing || !cloudapi.Differ(held.ServerID, cloudapi.Identity(live)) {
+	if !byApply(held) || replacing || !cloudapi.Differ(held.ServerID, cloudapi.Identity(held.Kind, live)) {
 		return false
 	}
 	kept := 0

@@ -37,8 +37,8 @@ func (a *API) Get(ctx context.Context, kind, id string) (tree.Tree, error) {
 	switch {
 	case a.snapshot == nil:
 		return a.fetch(ctx, kind, id)
-	case kind == kinds.NodePool:
-		cluster, err := a.Get(ctx, kinds.Cluster, ClusterOf(id))
+	case IsPool(kind):
+		cluster, err := a.Cluster(ctx, id)
 		return Pool(cluster, path.Base(id)), err
 	}
 	return a.snapshot.resources.get(id, func() (tree.Tree, error) {
@@ -49,11 +49,16 @@ func (a *API) Get(ctx context.Context, kind, id string) (tree.Tree, error) {
 	})
 }
 
+// Cluster returns the cluster that a cluster's or a pool's ID names, or nil if it does not exist.
+func (a *API) Cluster(ctx context.Context, id string) (tree.Tree, error) {
+	return a.Get(ctx, kinds.Single().Name, ClusterOf(id))
+}
+
 // IDOfCluster returns a function that reads the server's id of a cluster, which is "" if there is none.
 func (a *API) IDOfCluster(id string) func(context.Context) (string, error) {
 	return func(ctx context.Context) (string, error) {
-		live, err := a.Get(ctx, kinds.Cluster, id)
-		return ServerID(live), err
+		live, err := a.Cluster(ctx, id)
+		return ServerID(kinds.Single().Name, live), err
 	}
 }
 
@@ -71,12 +76,16 @@ func (a *API) GetAll(ctx context.Context, refs ...Ref) ([]tree.Tree, error) {
 }
 
 func (a *API) fetch(ctx context.Context, kind, id string) (tree.Tree, error) {
-	live, err := a.client.Read(ctx, gcp.Call{Method: collections[kind] + ".get", Name: id})
-	if kind == kinds.ServiceAccount && gcp.Classify(err) == gcp.Forbidden {
-		// IAM answers 403 for an account that it does not know yet. Whoever may list accounts may read them.
-		accounts, listErr := a.List(ctx, kind, path.Dir(path.Dir(id)))
-		if listErr == nil {
-			return find(accounts, "email", path.Base(id)), nil
+	live, err := a.client.Read(ctx, gcp.Call{Method: collectionOf(kind) + ".get", Name: id})
+	if gcp.Classify(err) == gcp.Forbidden && kinds.LifetimeOf(kind).Lag != "" {
+		// A service that lags answers 403 for what it does not know yet. Whoever may list the collection may read it.
+		if items, listErr := a.list(ctx, path.Dir(id)); listErr == nil {
+			for _, item := range items {
+				if path.Base(tree.As[string](item, "name")) == path.Base(id) {
+					return item, nil
+				}
+			}
+			return nil, nil
 		}
 	}
 	return prepare(kind, live), err
@@ -93,9 +102,9 @@ func prepare(kind string, live tree.Tree) tree.Tree {
 	return diff.Live(kinds.Fields(kind), live)
 }
 
-// List returns the Compute or IAM resources of a kind in a scope such as projects/P/global.
+// List returns the resources of a kind in a scope such as projects/P/global.
 func (a *API) List(ctx context.Context, kind, scope string) ([]tree.Tree, error) {
-	return a.list(ctx, scope+"/"+collections[kind])
+	return a.list(ctx, scope+"/"+collectionOf(kind))
 }
 
 func (a *API) list(ctx context.Context, collection string) ([]tree.Tree, error) {

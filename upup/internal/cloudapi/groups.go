@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gkeup/gkeup/internal/gcpname"
+	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
 
@@ -80,18 +81,18 @@ func SameGroups(before, now []string) bool {
 		if slices.Contains(now, id) {
 			return true
 		}
-		shareZone = shareZone || slices.ContainsFunc(now, func(other string) bool { return Location(other) == Location(id) })
+		shareZone = shareZone || slices.ContainsFunc(now, func(other string) bool { return gcpname.Location(other) == gcpname.Location(id) })
 	}
 	return !shareZone
 }
 
 // Identity returns what the record keeps to know a resource again: the server's id or, for a pool, a digest of each instance group.
-func Identity(live tree.Tree) string {
+func Identity(kind string, live tree.Tree) string {
 	var digests []string
 	for _, link := range GroupLinks(live) {
 		digests = append(digests, fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(link))))
 	}
-	return cmp.Or(ServerID(live), strings.Join(digests, " "))
+	return cmp.Or(ServerID(kind, live), strings.Join(digests, " "))
 }
 
 // Differ reports whether two identities are known to be those of two resources.
@@ -101,12 +102,13 @@ func Differ(a, b string) bool {
 }
 
 // Identifying returns a resource with nothing but what Identity reads.
-func Identifying(live tree.Tree) tree.Tree {
+func Identifying(kind string, live tree.Tree) tree.Tree {
 	out := tree.Tree{}
-	for _, field := range []string{"id", "instanceGroupUrls"} {
-		if live[field] != nil {
-			out[field] = live[field]
-		}
+	if id := ServerID(kind, live); id != "" {
+		tree.Set(out, id, kinds.LifetimeOf(kind).ServerID.Keys()...)
+	}
+	if groups := live["instanceGroupUrls"]; groups != nil {
+		out["instanceGroupUrls"] = groups
 	}
 	return out
 }

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/klog/v2"
 
+	"github.com/gkeup/gkeup/internal/gcpname"
 	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/tree"
 )
@@ -67,10 +68,10 @@ func (a *API) Release(refs []Ref) {
 // bulkCollection returns the list that holds a resource, or "" if a list would not pay.
 func bulkCollection(kind, id string) string {
 	switch {
-	case kind == kinds.Cluster:
+	case IsCluster(kind):
 		return Prefix(id, 2) + "/locations/-/clusters"
-	case kind == kinds.NodePool, kind == kinds.ServiceAccount, collections[kind] == "":
-		return "" // Pools come with their cluster, and IAM's pages are small.
+	case !Known(kind) || !kinds.Of(kind).ReadInBulk:
+		return ""
 	}
 	return path.Dir(id)
 }
@@ -88,16 +89,16 @@ func (s *snapshot) listed(kind, id string) (tree.Tree, bool) {
 }
 
 func (a *API) index(ctx context.Context, kind, collection string) (lookup, error) {
-	if kind == kinds.Cluster {
+	if IsCluster(kind) {
 		return a.indexClusters(ctx, collection)
 	}
-	return a.indexCompute(ctx, collection)
+	return a.indexByName(ctx, collection)
 }
 
 func (a *API) indexClusters(ctx context.Context, collection string) (lookup, error) {
 	clusters, complete, err := a.client.ListClusters(ctx, Project(collection))
 	return func(id string) (tree.Tree, bool) {
-		encoded, found := clusters[Location(id)+"/"+path.Base(id)]
+		encoded, found := clusters[gcpname.Location(id)+"/"+path.Base(id)]
 		if !found {
 			return nil, complete
 		}
@@ -106,7 +107,7 @@ func (a *API) indexClusters(ctx context.Context, collection string) (lookup, err
 	}, err
 }
 
-func (a *API) indexCompute(ctx context.Context, collection string) (lookup, error) {
+func (a *API) indexByName(ctx context.Context, collection string) (lookup, error) {
 	items, err := a.list(ctx, collection)
 	byName := make(map[string]tree.Tree, len(items))
 	for _, item := range items {

@@ -24,21 +24,15 @@ const everywhere = "/locations/-"
 // Usage is one reading of all that may use a resource.
 type Usage struct {
 	used Ref
-	// lists holds, by kind, the resources that can refer to it. A router has the other routers of its region.
-	lists map[string][]listed
-}
-
-// listed is an item of a list, with its ID.
-type listed struct {
-	id   string
-	live tree.Tree
+	// lists holds the resources that can use it, or take over from it.
+	lists kinds.Listing
 }
 
 // Usage reads what may use a resource: the resources of its project and region, and the clusters of its project
 // and of the given cluster's. That cluster, if there is one, also gives the region for a global resource. The service knows the rest.
 // With an error, the result holds what could be read.
 func (a *API) Usage(ctx context.Context, used Ref, clusterID string) (*Usage, error) {
-	u := &Usage{used: used, lists: map[string][]listed{}}
+	u := &Usage{used: used, lists: kinds.Listing{}}
 	var mu sync.Mutex
 	var reads errgroup.Group
 	read := func(kind, scope string, optional bool) {
@@ -47,7 +41,7 @@ func (a *API) Usage(ctx context.Context, used Ref, clusterID string) (*Usage, er
 			mu.Lock()
 			defer mu.Unlock()
 			for _, item := range items {
-				u.lists[kind] = append(u.lists[kind], listed{idIn(scope, kind, item), item})
+				u.lists[kind] = append(u.lists[kind], kinds.Listed{ID: idIn(scope, kind, item), Live: item})
 			}
 			if optional && gcp.Disabled(err) {
 				return nil
@@ -57,17 +51,17 @@ func (a *API) Usage(ctx context.Context, used Ref, clusterID string) (*Usage, er
 	}
 	var region string
 	if strings.Contains(used.ID, "/regions/") {
-		region = Location(used.ID)
+		region = gcpname.Location(used.ID)
 	} else if clusterID != "" {
-		region = gcpname.Region(Location(clusterID))
+		region = gcpname.Region(gcpname.Location(clusterID))
 	}
 	home := Prefix(cmp.Or(clusterID, used.ID), 2)
-	for kind := range collections {
-		switch {
-		case !mayUse(kind, used.Kind):
-		case kind != kinds.Cluster:
-			if scope := ComputeScope(kind, Project(used.ID), region); !strings.HasSuffix(scope, "/regions/") {
-				read(kind, scope, false)
+	for _, k := range kinds.Sections() {
+		switch kind := k.Name; {
+		case !mayUse(k, used.Kind):
+		case !IsCluster(kind):
+			if region != "" || k.Scope.RegionRule() == nil {
+				read(kind, k.Scope.Path(kinds.Place{Project: Project(used.ID), Region: region}), false)
 			}
 		default:
 			read(kind, home+everywhere, false)
@@ -80,43 +74,42 @@ func (a *API) Usage(ctx context.Context, used Ref, clusterID string) (*Usage, er
 }
 
 // mayUse reports whether resources of a kind have to be listed to find the users of another kind.
-func mayUse(kind, used string) bool {
-	switch {
-	case used == kinds.Router:
-		return kind == kinds.Cluster || kind == kinds.Router // Nothing refers to a router, but nodes need its NATs.
-	case kind == kinds.NodePool, kind == kinds.Subnetwork:
-		return false // A cluster lists its pools itself, and a network its subnetworks.
-	case used == kinds.ServiceAccount:
-		return kind == kinds.Cluster // A firewall rule that names an account does not need it.
+func mayUse(k *kinds.Kind, used string) bool {
+	switch users := kinds.LifetimeOf(used).Users; {
+	case users.Only != nil:
+		return slices.Contains(users.Only, k.Name)
+	case IsPool(k.Name), slices.Contains(users.Except, k.Name): // A cluster lists its pools itself.
+		return false
 	}
-	return refers(kinds.Fields(kind), used)
+	return refers(k.Fields(), used)
 }
 
 func idIn(scope, kind string, item tree.Tree) string {
-	if kind == kinds.Cluster {
+	if IsCluster(kind) {
 		return ClusterID(Project(scope), tree.As[string](item, "location"), tree.As[string](item, "name"))
 	}
-	return ID(scope, kind, tree.As[string](item, "name"))
+	return scope + "/" + collectionOf(kind) + "/" + path.Base(tree.As[string](item, "name"))
 }
 
 // Users returns the IDs of what uses the live resource.
 func (u *Usage) Users(live tree.Tree) []string {
-	if u.used.Kind == kinds.Router {
+	users := kinds.LifetimeOf(u.used.Kind).Users
+	if users.Service != nil {
 		return u.Stranded(live, nil)
 	}
 	links := tree.List[string](live, "users")
-	if u.used.Kind == kinds.Network && !tree.As[bool](live, "autoCreateSubnetworks") {
-		links = append(links, tree.List[string](live, "subnetworks")...)
+	if users.Listed != nil {
+		links = append(links, users.Listed(live)...)
 	}
 	for i, link := range links {
 		links[i] = gcpname.Relative(link)
 	}
 	for kind, items := range u.lists {
 		for _, item := range items {
-			if kind == kinds.Cluster {
+			if IsCluster(kind) {
 				links = append(links, clusterUsers(item, u.used.ID)...)
-			} else if Mentions(item.live, u.used.ID) {
-				links = append(links, item.id)
+			} else if gcpname.Mentions(item.Live, u.used.ID) {
+				links = append(links, item.ID)
 			}
 		}
 	}
@@ -124,18 +117,30 @@ func (u *Usage) Users(live tree.Tree) []string {
 	return slices.DeleteFunc(slices.Compact(links), func(id string) bool { return id == u.used.ID })
 }
 
+// Stranded returns the IDs of what would go without the resource's service, were it as after.
+func (u *Usage) Stranded(live, after tree.Tree) []string {
+	return kinds.LifetimeOf(u.used.Kind).Users.Service.Stranded(kinds.Listed{ID: u.used.ID, Live: live}, after, u.lists)
+}
+
+// Expect counts a resource of the same kind that is yet to be written to those that may take over.
+func (u *Usage) Expect(id string, future tree.Tree) {
+	if path.Dir(id) == path.Dir(u.used.ID) {
+		u.lists[u.used.Kind] = append(u.lists[u.used.Kind], kinds.Listed{ID: id, Live: future})
+	}
+}
+
 // clusterUsers returns a cluster if its own settings use a resource, and otherwise those of its pools that do.
-func clusterUsers(cluster listed, id string) []string {
-	own := maps.Clone(cluster.live)
+func clusterUsers(cluster kinds.Listed, id string) []string {
+	own := maps.Clone(cluster.Live)
 	delete(own, "nodePools")
 	delete(own, "nodeConfig") // It mirrors the first pool.
-	if Mentions(own, id) {
-		return []string{cluster.id}
+	if gcpname.Mentions(own, id) {
+		return []string{cluster.ID}
 	}
 	var pools []string
-	for _, pool := range tree.List[tree.Tree](cluster.live, "nodePools") {
-		if Mentions(pool, id) {
-			pools = append(pools, ID(cluster.id, kinds.NodePool, tree.As[string](pool, "name")))
+	for _, pool := range tree.List[tree.Tree](cluster.Live, "nodePools") {
+		if gcpname.Mentions(pool, id) {
+			pools = append(pools, kinds.PoolID(cluster.ID, tree.As[string](pool, "name")))
 		}
 	}
 	return pools
@@ -152,21 +157,4 @@ func refers(field *schema.Field, kind string) bool {
 		}
 	}
 	return field.Refers == kind || refers(field.Elem, kind)
-}
-
-// Mentions reports whether a value holds an ID at any depth: as it is, as a link or, for an account, as its address.
-func Mentions(value any, id string) bool {
-	switch value := value.(type) {
-	case string:
-		return gcpname.Relative(value) == id || strings.Contains(value, "@") && value == path.Base(id)
-	case []any:
-		return slices.ContainsFunc(value, func(element any) bool { return Mentions(element, id) })
-	case tree.Tree:
-		for _, child := range value {
-			if Mentions(child, id) {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -40,7 +40,7 @@ func (g *Gate) busy(r Removal, f *facts) string {
 		// An heir's operation may be the one by which another run sets out to delete it.
 		isHeir := deletesInCluster(r) && slices.Contains(r.Heirs, pool)
 		if cloudapi.Status(live) == cloudapi.Provisioning || isHeir && cloudapi.Status(live) == cloudapi.Reconciling {
-			return cloudapi.ID(g.clusterOf(r), kinds.NodePool, pool)
+			return kinds.PoolID(g.clusterOf(r), pool)
 		}
 	}
 	return ""
@@ -50,8 +50,8 @@ func (g *Gate) clusterOf(r Removal) string {
 	switch {
 	case cloudapi.InCluster(r.Kind):
 		return cloudapi.ClusterOf(r.ID)
-	case r.Kind == kinds.TargetPoolMembers:
-		return cloudapi.MembersCluster(r.ID)
+	case cloudapi.HoldsPools(r.Kind):
+		return kinds.AttachmentOf(r.Kind).ClusterID(r.ID)
 	}
 	return g.ClusterID
 }
@@ -61,7 +61,7 @@ func changing(live tree.Tree) bool {
 }
 
 func (g *Gate) checkTakeover(r Removal, f *facts) error {
-	carriesLoad := r.Kind == kinds.NodePool || r.Kind == kinds.TargetPoolMembers
+	carriesLoad := cloudapi.IsPool(r.Kind) || cloudapi.HoldsPools(r.Kind)
 	for _, pool := range g.takingOver(r) {
 		live := cloudapi.Pool(f.cluster, pool)
 		switch trouble := cloudapi.Unhealthy(live); {

@@ -14,7 +14,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/safeguard"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -70,8 +69,8 @@ type Removal struct {
 	Heirs []string
 	// Stored, if set, is the read that its successor is going to be built from.
 	Stored tree.Tree
-	// Account, if set, is the planned deletion of the account whose roles these are.
-	Account *Removal
+	// Owner, if set, is the planned deletion of the resource that these entries are attached to.
+	Owner *Removal
 	// Read reads a resource that goes whole. A pool and a cluster need none.
 	Read func(context.Context) (tree.Tree, error)
 	// StillDue, if set, returns an error if the step that calls for the removal is no longer the next one.
@@ -152,7 +151,7 @@ func (g *Gate) Check(ctx context.Context, r Removal) (Verdict, error) {
 			return v, err
 		}
 	}
-	return v, g.checkAccount(ctx, r)
+	return v, g.checkOwner(ctx, r)
 }
 
 // readSurroundings reads, all at once, the facts that are not in the resource itself.
@@ -174,7 +173,7 @@ func (g *Gate) readSurroundings(ctx context.Context, records *claims.Records, r 
 			return records.CheckClusterUnderstood()
 		})
 	}
-	if r.Kind == kinds.NodePool && (r.Reason == Unwanted || r.Reason == Renamed) {
+	if cloudapi.IsPool(r.Kind) && (r.Reason == Unwanted || r.Reason == Renamed) {
 		reads.Go(func() error {
 			f.balanced = InTargetPools(records, path.Base(r.RecordID))
 			return nil
@@ -188,7 +187,7 @@ func (g *Gate) readSurroundings(ctx context.Context, records *claims.Records, r 
 	}
 	if g.needsCluster(r) && !deletesInCluster(r) {
 		reads.Go(func() (err error) {
-			f.cluster, err = g.readCluster(ctx, g.clusterOf(r))
+			f.cluster, err = g.API.Cluster(ctx, g.clusterOf(r))
 			return err
 		})
 	}
@@ -198,11 +197,11 @@ func (g *Gate) readSurroundings(ctx context.Context, records *claims.Records, r 
 	return f, reads.Wait()
 }
 
-// checkAccount refuses to take its roles from an account whose own deletion would be refused.
-func (g *Gate) checkAccount(ctx context.Context, r Removal) error {
-	if r.Account == nil {
+// checkOwner refuses to take entries, such as an account's roles, from a resource whose own deletion would be refused.
+func (g *Gate) checkOwner(ctx context.Context, r Removal) error {
+	if r.Owner == nil {
 		return nil
 	}
-	_, err := g.Check(ctx, *r.Account)
+	_, err := g.Check(ctx, *r.Owner)
 	return err
 }

@@ -21,8 +21,8 @@ import (
 // keptByRecords says why the records call off the removal of something that left the manifest, or returns "".
 // The id in Shown stands for the live one, which checkIdentity holds against it.
 func keptByRecords(ctx context.Context, records *claims.Records, r Removal) (string, error) {
-	// A declared resource is its manager's to change, and a cluster goes by name.
-	if r.Reason == Superseded || r.Reason == Edited || r.Kind == kinds.Cluster {
+	// A declared resource is its manager's to change.
+	if r.Reason == Superseded || r.Reason == Edited || kinds.LifetimeOf(r.Kind).Evidence == kinds.ByName {
 		return "", nil
 	}
 	if safeguard.On(ctx, safeguard.Claims) {
@@ -63,7 +63,7 @@ func Declarer(records *claims.Records, kind, id string) (string, error) {
 // Relier names a manager who declares a resource without claiming its entries, and so may need any of them.
 func Relier(records *claims.Records, kind, id string) (string, error) {
 	switch {
-	case kind == kinds.TargetPoolMembers:
+	case cloudapi.HoldsPools(kind):
 		return "", nil // Those are this cluster's own nodes.
 	case cloudapi.Attachment(kind):
 		id = cloudapi.Owner(kind, id)
@@ -76,14 +76,15 @@ func DeclaredBy(who string) string { return "manager " + who + " declares it" }
 
 // NotOurs says why a live resource is not a manager's to delete, or returns "". What it holds may be nil.
 func NotOurs(kind string, held *state.Resource, live tree.Tree) string {
+	byApply := kinds.LifetimeOf(kind).Evidence == kinds.ByApply
 	switch {
-	case held == nil || kind != kinds.NodePool && !held.Created:
+	case held == nil || !byApply && !held.Created:
 		return "this manager's record does not show that it created it"
-	case kind == kinds.NodePool && !applied(held):
+	case byApply && !applied(held):
 		return "no apply of it by this manager has succeeded, so it may be someone else's"
 	case claims.Remade(held, live):
 		return "it has neither the instance groups nor the settings of the pool that this manager applied"
-	case kind != kinds.NodePool && held.ServerID != cloudapi.ServerID(live):
+	case !byApply && held.ServerID != cloudapi.ServerID(kind, live):
 		return "the one that this manager created is gone, and this is another of its name"
 	}
 	for _, entry := range sharedEntries(kind, live) {

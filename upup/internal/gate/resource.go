@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -17,42 +18,30 @@ import (
 
 // This file asks the cloud whether a resource is the one that was shown, and whether anything uses it.
 
-// sharedLists gives, for the kinds whose entries are resources in their own
-// right, the list that holds them. Deleting the owner would take others' with it.
-var sharedLists = map[string]string{
-	kinds.Router:     "nats",
-	kinds.Subnetwork: "secondaryIpRanges",
-	kinds.TargetPool: "instances",
-}
-
 // HoldsResources reports whether a kind has entries that are resources in their own right.
-func HoldsResources(kind string) bool { return sharedLists[kind] != "" }
+func HoldsResources(kind string) bool { return kinds.LifetimeOf(kind).Holds != "" }
 
 // sharedEntries returns the entries that would go with a resource, less those that GKE puts there.
 func sharedEntries(kind string, live tree.Tree) []plan.Entry {
 	if !HoldsResources(kind) {
 		return nil
 	}
-	_, entries := diff.Compare(kinds.Fields(kind), live, tree.Tree{sharedLists[kind]: []any{}}, diff.Options{})
+	_, entries := diff.Compare(kinds.Fields(kind), live, tree.Tree{kinds.LifetimeOf(kind).Holds: []any{}}, diff.Options{})
 	return entries
 }
 
 func deletesInCluster(r Removal) bool { return r.Changes == nil && cloudapi.InCluster(r.Kind) }
-
-func (g *Gate) readCluster(ctx context.Context, id string) (tree.Tree, error) {
-	return g.API.Get(ctx, kinds.Cluster, id)
-}
 
 // readResource reads what goes whole. A pool is read with its cluster, so that it and its heir are seen at one moment.
 func (g *Gate) readResource(ctx context.Context, r Removal, f *facts) (err error) {
 	switch {
 	case r.Changes != nil:
 		f.live = r.Shown
-	case r.Kind == kinds.Cluster:
-		f.cluster, err = g.readCluster(ctx, r.ID)
+	case cloudapi.IsCluster(r.Kind):
+		f.cluster, err = g.API.Cluster(ctx, r.ID)
 		f.live = f.cluster
-	case r.Kind == kinds.NodePool:
-		f.cluster, err = g.readCluster(ctx, cloudapi.ClusterOf(r.ID))
+	case cloudapi.IsPool(r.Kind):
+		f.cluster, err = g.API.Cluster(ctx, r.ID)
 		f.live = cloudapi.Pool(f.cluster, path.Base(r.ID))
 	default:
 		f.live, err = r.Read(ctx)
@@ -78,8 +67,8 @@ func checkIdentity(r Removal, f *facts) error {
 }
 
 // SameID returns a *conflict.Error if the server has given live another id than what was observed.
-func SameID(observed, live tree.Tree) error {
-	if saw, found := cloudapi.ServerID(observed), cloudapi.ServerID(live); saw != found {
+func SameID(kind string, observed, live tree.Tree) error {
+	if saw, found := cloudapi.ServerID(kind, observed), cloudapi.ServerID(kind, live); saw != found {
 		return conflict.Of(plan.Conflict{Path: "id", Saw: saw, Found: found, Wanted: saw})
 	}
 	return nil
@@ -87,8 +76,8 @@ func SameID(observed, live tree.Tree) error {
 
 // SameResource returns a *conflict.Error if live has only its name in common with what was observed.
 func SameResource(kind string, observed, live tree.Tree) error {
-	if kind != kinds.NodePool {
-		return SameID(observed, live)
+	if !cloudapi.IsPool(kind) {
+		return SameID(kind, observed, live)
 	}
 	if cloudapi.Status(observed) == cloudapi.Provisioning {
 		return nil
@@ -124,24 +113,17 @@ func Deletable(kind string, observed, live tree.Tree) error {
 	return conflict.Of(conflicts...)
 }
 
-// RemovesNAT reports whether the changes to a resource may take a NAT away, whole or from a subnetwork.
-func RemovesNAT(kind string, changes []plan.Change) bool {
-	return kind == kinds.Router && slices.ContainsFunc(changes, func(change plan.Change) bool {
-		before, _ := change.Before.(tree.Tree)
-		after, _ := change.After.(tree.Tree)
-		if before == nil || !strings.HasPrefix(change.Path, "nats[") {
-			return false
-		}
-		listed := after["subnetworks"]
-		return after == nil || listed != nil && !diff.Same(kinds.Fields(kind), change.Path, tree.Tree{"subnetworks": listed}, before)
-	})
+// ReducesService reports whether the changes to a resource may take away something that nodes depend on, such as a NAT.
+func ReducesService(kind string, changes []plan.Change) bool {
+	service := kinds.LifetimeOf(kind).Users.Service
+	return service != nil && slices.ContainsFunc(changes, service.Reduced)
 }
 
 func needsUsage(r Removal) bool {
 	switch {
 	case r.Changes != nil:
-		return RemovesNAT(r.Kind, r.Changes)
-	case r.Kind == kinds.Router:
+		return ReducesService(r.Kind, r.Changes)
+	case kinds.LifetimeOf(r.Kind).Users.Service != nil:
 		return len(sharedEntries(r.Kind, r.Shown)) > 0 || r.Stored != nil
 	}
 	return !cloudapi.InCluster(r.Kind)
@@ -161,14 +143,9 @@ func checkUsers(r Removal, f *facts) error {
 
 // InUse returns the refusal to take a resource from its users, or nil if there are none.
 func InUse(kind string, users []string) error {
-	list := strings.Join(users, ", ")
-	switch {
-	case len(users) == 0:
+	if len(users) == 0 {
 		return nil
-	case kind == kinds.ServiceAccount:
-		return fmt.Errorf("refused: nodes still run as this account: %s; give them another, or keep it by declaring it with the lifecycle ExistsAndValidates", list)
-	case kind == kinds.Router:
-		return fmt.Errorf("refused: these private nodes would be left without a NAT: %s; keep it until they are gone or have another, or remove it with gcloud if they need none", list)
 	}
-	return fmt.Errorf("refused: it is being used by %s; gkeup deletes only what it created, so remove or detach that and run again", list)
+	const usual = "it is being used by %s; gkeup deletes only what it created, so remove or detach that and run again"
+	return fmt.Errorf("refused: "+cmp.Or(kinds.LifetimeOf(kind).Users.Refusal, usual), strings.Join(users, ", "))
 }

@@ -4,9 +4,7 @@ package gkemodel
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"k8s.io/kops/upup/pkg/fi"
 
@@ -17,6 +15,7 @@ import (
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/tasktypes"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gketasks"
 )
@@ -60,9 +59,8 @@ func Build(doc *manifest.Document) (*Model, error) {
 		if settings == nil {
 			settings = tree.Tree{}
 		}
-		if entry.Kind == kinds.TargetPool && entry.Project != doc.Project && len(tree.As[[]any](settings, "nodePools")) > 0 {
-			return nil, &manifest.Error{Position: entry.PositionOf("nodePools"), Message: fmt.Sprintf(
-				"nodePools: the cluster's nodes are in project %s, so their target pool must be too; remove its project", doc.Project)}
+		if err := checkPoolsProject(doc, entry); err != nil {
+			return nil, err
 		}
 		m.declare(entry, settings)
 	}
@@ -71,6 +69,20 @@ func Build(doc *manifest.Document) (*Model, error) {
 	}
 	m.order()
 	return m, nil
+}
+
+// checkPoolsProject refuses to attach the cluster's pools to a resource in another project.
+func checkPoolsProject(doc *manifest.Document, entry *manifest.Entry) error {
+	if entry.Project == doc.Project {
+		return nil
+	}
+	for _, k := range kinds.Attachments(entry.Kind) {
+		if field := k.Attachment.Field; cloudapi.HoldsPools(k.Name) && len(tree.As[[]any](entry.Settings, field)) > 0 {
+			return &manifest.Error{Position: entry.PositionOf(field), Message: fmt.Sprintf(
+				"%s: the cluster's nodes are in project %s, so their %s must be too; remove its project", field, doc.Project, k.Noun)}
+		}
+	}
+	return nil
 }
 
 // Key returns the key of the document's record.
@@ -90,7 +102,7 @@ func (m *Model) Add(task delta.Declared) error {
 }
 
 func (m *Model) add(entry *manifest.Entry, kind, id string, settings tree.Tree, exclusive []string) delta.Declared {
-	task := taskKinds[kind].new(delta.Resource{
+	task := tasktypes.New(delta.Resource{
 		Kind: kind, Name: entry.Name, ID: id, Lifecycle: fi.Lifecycle(entry.Lifecycle), Settings: settings, Exclusive: exclusive,
 	})
 	m.Tasks, m.byID[id], m.entries[id] = append(m.Tasks, task), task, entry
@@ -102,7 +114,7 @@ func (m *Model) add(entry *manifest.Entry, kind, id string, settings tree.Tree, 
 
 func (m *Model) declare(entry *manifest.Entry, settings tree.Tree) {
 	doc := m.Document
-	id := m.idOf(entry.Kind, entry.Project, entry.Region, entry.Name)
+	id := kinds.Of(entry.Kind).ID(m.placeOf(entry), entry.Name)
 	owner := m.add(entry, entry.Kind, id, settings, slices.Clone(entry.Exclusive))
 	switch task := owner.(type) {
 	case *gketasks.Cluster:
@@ -114,34 +126,32 @@ func (m *Model) declare(entry *manifest.Entry, settings tree.Tree) {
 		task.Cluster, m.Cluster.NodePools = m.Cluster, append(m.Cluster.NodePools, task)
 		task.After = append(task.After, m.Cluster)
 		if old := tree.As[string](settings, kinds.RenamedFrom); old != "" {
-			m.renamedTo[m.idOf(kinds.NodePool, "", "", old)] = task
+			m.renamedTo[kinds.PoolID(m.Cluster.ID, old)] = task
 		}
-	case *gketasks.TargetPool:
-		if checks, ok := settings["healthChecks"].([]any); ok {
-			attached := m.attach(entry, owner, kinds.PoolHealthCheck, cloudapi.HealthCheckID(id)).Base()
-			attached.Settings = tree.Tree{"healthCheck": append(checks, "")[0]}
-		}
-		m.attach(entry, owner, kinds.TargetPoolMembers, cloudapi.MembersID(id, m.Cluster.ID))
-	case *gketasks.ServiceAccount:
-		m.attach(entry, owner, kinds.ProjectIAMMember, "projects/"+entry.Project+"/members/serviceAccount:"+emailOf(entry.Project, entry.Name))
+	}
+	for _, k := range kinds.Attachments(entry.Kind) {
+		m.attach(entry, owner, k)
 	}
 }
 
 // attach moves a field of an entry to the task that looks after it.
-func (m *Model) attach(entry *manifest.Entry, owner delta.Declared, kind, id string) delta.Declared {
-	base, field := owner.Base(), taskKinds[kind].field
+func (m *Model) attach(entry *manifest.Entry, owner delta.Declared, k *kinds.Kind) {
+	base, field := owner.Base(), k.Attachment.Field
 	settings := tree.Tree{}
-	if value := base.Settings[field]; value != nil {
-		settings[field] = value
+	switch values, declared := base.Settings[field].([]any); {
+	case declared && k.Attachment.Single != "":
+		settings[k.Attachment.Single] = append(values, "")[0]
+	case declared:
+		settings[field] = values
+	case k.Attachment.Single != "":
+		return
 	}
 	delete(base.Settings, field)
 	var exclusive []string
 	if i := slices.Index(base.Exclusive, field); i >= 0 {
 		exclusive, base.Exclusive = []string{field}, slices.Delete(base.Exclusive, i, i+1)
 	}
-	attached := m.add(entry, kind, id, settings, exclusive)
-	dependOn(attached, owner)
-	return attached
+	dependOn(m.add(entry, k.Name, k.Attachment.ID(base.ID, m.Cluster.ID), settings, exclusive), owner)
 }
 
 // Idle reports whether a task is for a collection that the manifest does not
@@ -151,78 +161,16 @@ func Idle(task delta.Declared) bool {
 	return cloudapi.Attachment(base.Kind) && len(base.Settings) == 0 && len(base.Exclusive) == 0
 }
 
-func (m *Model) idOf(kind, project, region, name string) string {
+// placeOf returns where an entry's resource is, and where its short references point.
+func (m *Model) placeOf(entry *manifest.Entry) kinds.Place {
 	doc := m.Document
-	switch kind {
-	case kinds.Cluster:
-		return cloudapi.ClusterID(doc.Project, doc.Location, doc.Name)
-	case kinds.NodePool:
-		return cloudapi.ID(m.Cluster.ID, kind, name)
-	case kinds.ServiceAccount:
-		return cloudapi.ID("projects/"+project, kind, emailOf(project, name))
-	}
-	return cloudapi.ID(cloudapi.ComputeScope(kind, project, region), kind, name)
-}
-
-const accountDomain = ".iam.gserviceaccount.com"
-
-func emailOf(project, account string) string {
-	if domain, id, scoped := strings.Cut(project, ":"); scoped {
-		project = id + "." + domain
-	}
-	return account + "@" + project + accountDomain
+	return kinds.Place{Project: cmp.Or(entry.Project, doc.Project), Region: cmp.Or(entry.Region, doc.Region()), Location: doc.Location, Cluster: doc.Name}
 }
 
 func dependOn(task, dependency delta.Declared) {
 	if base := task.Base(); task != dependency && !slices.Contains(base.After, fi.CloudupTask(dependency)) {
 		base.After = append(base.After, dependency)
 	}
-}
-
-// order adds the dependencies that no reference shows: nodes come up only if
-// their account has its roles and, without public addresses, if there is a NAT.
-// And a cluster that names no subnetwork gets the one that is named like its network.
-func (m *Model) order() {
-	cluster := m.Cluster.Settings
-	implied := m.byID[m.idOf(kinds.Subnetwork, m.Document.Project, m.Document.Region(), path.Base(m.network()))]
-	if implied != nil && cluster["subnetwork"] == nil {
-		dependOn(m.Cluster, implied)
-	}
-	var rolesAndRouters []delta.Declared
-	for _, task := range m.Tasks {
-		switch task.(type) {
-		case *gketasks.ProjectIAMMember, *gketasks.Router:
-			rolesAndRouters = append(rolesAndRouters, task)
-		}
-	}
-	for _, task := range m.Tasks {
-		base := task.Base()
-		if !cloudapi.InCluster(base.Kind) {
-			continue
-		}
-		private := tree.As[bool](cluster, "networkConfig", "defaultEnablePrivateNodes") || tree.As[bool](base.Settings, "networkConfig", "enablePrivateNodes")
-		for _, other := range rolesAndRouters {
-			switch other := other.(type) {
-			case *gketasks.ProjectIAMMember:
-				if !Idle(other) && slices.Contains(base.After, other.After[0]) {
-					dependOn(task, other)
-				}
-			case *gketasks.Router:
-				if private && m.servesCluster(other) {
-					dependOn(task, other)
-				}
-			}
-		}
-	}
-}
-
-func (m *Model) network() string {
-	return cmp.Or(tree.As[string](m.Cluster.Settings, "network"), "default")
-}
-
-func (m *Model) servesCluster(router *gketasks.Router) bool {
-	return len(tree.As[[]any](router.Settings, "nats")) > 0 && cloudapi.Location(router.ID) == m.Document.Region() &&
-		diff.Same(kinds.Fields(kinds.Router), "network", m.network(), router.Settings["network"])
 }
 
 // After returns the IDs of the tasks that one depends on.

@@ -1,15 +1,11 @@
 package gkemodel
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
-	"net/netip"
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/gkeup/gkeup/internal/gcpname"
 	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/manifest"
@@ -38,7 +34,7 @@ func (m *Model) resolve(task delta.Declared) {
 			return value
 		}
 		// GKE looks a short name up itself, and on a shared VPC it is not in the cluster's project.
-		if base.Kind == kinds.Cluster && len(at) == 1 && !strings.Contains(written, "/") {
+		if cloudapi.IsCluster(base.Kind) && len(at) == 1 && !strings.Contains(written, "/") {
 			value = written
 		}
 		if id != "" {
@@ -77,61 +73,26 @@ func visitReferences(field *schema.Field, at tree.Path, value any, visit func(at
 	return value
 }
 
-// target returns the ID that a reference names, or "" if it names nothing that
-// gkeup can read, and the spelling that the API takes.
+// target returns the ID that a reference names, or "", and the spelling that the API takes.
 func (m *Model) target(from *manifest.Entry, kind, written string) (id, value string) {
-	link := gcpname.Relative(written)
-	_, notIP := netip.ParseAddr(strings.Split(written, "/")[0])
-	switch {
-	case kind == kinds.ServiceAccount:
-		return m.account(from, path.Base(link))
-	case kind == kinds.NodePool:
-		return m.idOf(kind, "", "", path.Base(link)), path.Base(link)
-	case notIP == nil:
-		return "", written
-	case strings.HasPrefix(link, "global/"), strings.HasPrefix(link, "regions/"):
-		link = "projects/" + from.Project + "/" + link
-	case !strings.Contains(link, "/"):
-		link = m.named(from, kind, link)
-	}
-	if cloudapi.ID(path.Dir(path.Dir(link)), kind, path.Base(link)) != link {
-		return "", link // Such as a forwarding rule's target that is no target pool.
-	}
-	return link, link
+	named := func(name string) string { return m.named(from, kind, name) }
+	return kinds.Of(kind).Resolve(written, kinds.Referrer{Place: m.placeOf(from), Named: named})
 }
 
 // named returns the ID for a short name: that of a resource beside the one that
 // refers to it, unless the manifest declares the name elsewhere only.
 func (m *Model) named(from *manifest.Entry, kind, name string) string {
-	beside := m.idOf(kind, from.Project, cmp.Or(from.Region, m.Document.Region()), name)
+	beside := kinds.Of(kind).ID(m.placeOf(from), name)
 	if elsewhere, declared := m.firstNamed[kindAndName{kind, name}]; declared && m.byID[beside] == nil {
 		return elsewhere
 	}
 	return beside
 }
 
-func (m *Model) account(from *manifest.Entry, name string) (id, email string) {
-	account, domain, isEmail := strings.Cut(name, "@")
-	project, ordinary := strings.CutSuffix(domain, accountDomain)
-	switch {
-	case name == "default":
-		return "", name
-	case !isEmail:
-		id = m.named(from, kinds.ServiceAccount, name)
-		return id, path.Base(id)
-	case !ordinary:
-		return "", name
-	}
-	if projectID, scope, scoped := strings.Cut(project, "."); scoped {
-		project = scope + ":" + projectID
-	}
-	return m.idOf(kinds.ServiceAccount, project, "", account), name
-}
-
 // Describe says where a reference stands and what it names, as the start of a sentence.
 func (m *Model) Describe(r Reference) string {
 	field := r.path.String()
-	if attached := taskKinds[m.byID[r.From].Base().Kind].field; attached != "" {
+	if attached := kinds.AttachmentOf(m.byID[r.From].Base().Kind).Field; attached != "" {
 		field = attached
 	}
 	return fmt.Sprintf("%s: %s: %s %q is not in the manifest", m.entries[r.From].PositionOf(field), field, r.Kind, r.Written)

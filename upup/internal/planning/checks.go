@@ -10,9 +10,9 @@ import (
 	"github.com/gkeup/gkeup/internal/dag"
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/gcpname"
 	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/plan"
-	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 	"github.com/gkeup/gkeup/upup/internal/plans"
@@ -30,7 +30,7 @@ func (c *cluster) checkReferences(ctx context.Context) {
 			plans.Fail(doomed, fmt.Errorf("%s/%s still refers to it; declare it again or remove that reference", r.Kind, r.Name))
 		}
 		return r == nil || !slices.ContainsFunc(r.Changes, func(change plan.Change) bool {
-			return cloudapi.Mentions(change.After, reference.Value)
+			return gcpname.Mentions(change.After, reference.Value)
 		})
 	})
 	errs := dag.Each(ctx, len(written), 0, func(ctx context.Context, i int) error {
@@ -51,7 +51,7 @@ func (c *cluster) checkReferences(ctx context.Context) {
 // checkReplacements refuses to replace what others depend on.
 func (c *cluster) checkReplacements(ctx context.Context) {
 	for _, r := range c.out.Resources {
-		if r.Action != plan.Replace || r.Kind == kinds.NodePool {
+		if r.Action != plan.Replace || kinds.LifetimeOf(r.Kind).Replacement == kinds.Bridged {
 			continue
 		}
 		live, _ := c.api.Get(ctx, r.Kind, r.ID) // Its task has read it.
@@ -77,8 +77,9 @@ func (c *cluster) dependents(r *plan.Resource) []string {
 	var names []string
 	for _, task := range c.model.Tasks {
 		base := task.Base()
-		// A target pool's successor is created with the health check, and an empty attachment holds on to nothing.
-		carried := base.Kind == kinds.PoolHealthCheck && r.Kind == kinds.TargetPool
+		// A successor is created with a single attachment, and an empty attachment holds on to nothing.
+		attachment := kinds.AttachmentOf(base.Kind)
+		carried := attachment.Single != "" && attachment.Owner == r.Kind
 		empty := cloudapi.Attachment(base.Kind) && len(diff.Leaves(kinds.Fields(base.Kind), base.Settings)) == 0
 		if carried || empty || !slices.Contains(gkemodel.After(task), r.ID) {
 			continue
@@ -90,20 +91,20 @@ func (c *cluster) dependents(r *plan.Resource) []string {
 	return names
 }
 
-// checkRanges refuses to take a secondary range from under the cluster. A subnetwork is
-// updated before any pool goes, so the service would refuse that on every run.
-func (c *cluster) checkRanges(ctx context.Context) {
+// checkEntries refuses to take an entry, such as a secondary range, from under the cluster. A declared
+// resource is updated before any pool goes, so the service would refuse that on every run.
+func (c *cluster) checkEntries(ctx context.Context) {
 	for _, r := range c.out.Resources {
-		if r.Kind != kinds.Subnetwork || r.Action != plan.Update || r.Leftover {
+		usersOf := kinds.LifetimeOf(r.Kind).Users.OfEntry
+		if usersOf == nil || r.Action != plan.Update || r.Leftover {
 			continue
 		}
 		for _, change := range r.Changes {
-			old, _ := change.Before.(tree.Tree)
-			if old["rangeName"] == nil {
+			if change.Before == nil || !diff.IsEntry(kinds.Fields(r.Kind), change.Path) {
 				continue
 			}
-			cluster, _ := c.api.Get(ctx, kinds.Cluster, c.model.Cluster.ID) // Without it, the service has the last word.
-			if names := rangeUsers(cluster, r.ID, tree.As[string](old, "rangeName")); names != nil {
+			cluster, _ := c.api.Cluster(ctx, c.model.Cluster.ID) // Without it, the service has the last word.
+			if names := usersOf(r.ID, change, cluster); names != nil {
 				plans.Fail(r, fmt.Errorf("%s is in use by %s; keep it as it is until they are gone or use another, and change it in a later run",
 					change.Path, strings.Join(names, ", ")))
 			}
@@ -111,22 +112,10 @@ func (c *cluster) checkRanges(ctx context.Context) {
 	}
 }
 
-func rangeUsers(cluster tree.Tree, subnetwork, name string) (names []string) {
-	if cloudapi.Mentions(cluster["networkConfig"], subnetwork) && cloudapi.Mentions(cluster["ipAllocationPolicy"], name) {
-		names = append(names, kinds.Cluster+"/"+tree.As[string](cluster, "name"))
-	}
-	for _, pool := range tree.List[tree.Tree](cluster, "nodePools") {
-		if cloudapi.Mentions(pool["networkConfig"], subnetwork) && tree.As[string](pool, "networkConfig", "podRange") == name {
-			names = append(names, kinds.NodePool+"/"+tree.As[string](pool, "name"))
-		}
-	}
-	return names
-}
-
 // checkHealth says that nothing is going to be pruned while a declared pool is unhealthy and stays so.
 func (c *cluster) checkHealth() {
 	ailing := slices.IndexFunc(c.out.Resources, func(r *plan.Resource) bool {
-		return r.Kind == kinds.NodePool && !r.Leftover && r.Unhealthy != "" && r.Action != plan.Replace
+		return cloudapi.IsPool(r.Kind) && !r.Leftover && r.Unhealthy != "" && r.Action != plan.Replace
 	})
 	for _, r := range c.out.Resources {
 		if ailing >= 0 && slices.Contains(r.Needs, plan.Prune) && r.Leftover {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/gkeup/gkeup/internal/dag"
 	"github.com/gkeup/gkeup/internal/gcp"
-	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/stored"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
@@ -58,7 +57,7 @@ func (c *cluster) update(ctx context.Context) error {
 	c.planned = plans.IndexOf(c.out)
 	c.checkReferences(ctx)
 	c.checkReplacements(ctx)
-	c.checkRanges(ctx)
+	c.checkEntries(ctx)
 	c.checkHealth()
 	c.checkRenamings()
 	if err := protection.Plan(c.model, c.policy.Records, c.planned); err != nil {
@@ -159,8 +158,8 @@ func newIdentity(held *state.Resource, r *plan.Resource) tree.Tree {
 		return nil
 	}
 	replacing := held != nil && held.Rebuild != nil
-	if replacing || r.Kind == kinds.NodePool && (held == nil || held.ServerID != cloudapi.Identity(r.Observed)) {
-		return cloudapi.Identifying(r.Observed)
+	if replacing || cloudapi.IsPool(r.Kind) && (held == nil || held.ServerID != cloudapi.Identity(r.Kind, r.Observed)) {
+		return cloudapi.Identifying(r.Kind, r.Observed)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package planning
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/gkeup/gkeup/internal/dag"
 	"github.com/gkeup/gkeup/internal/diff"
+	"github.com/gkeup/gkeup/internal/gcpname"
 	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/standin"
 	"github.com/gkeup/gkeup/pkg/plan"
@@ -61,7 +63,7 @@ func usage(ctx context.Context, api *cloudapi.API, c *plan.Cluster, r *plan.Reso
 	return u
 }
 
-// deletion is a resource that a run deletes or takes a NAT from, in the plan that does so.
+// deletion is a resource that a run deletes or whose service it reduces, in the plan that does so.
 type deletion struct {
 	cluster  *plan.Cluster
 	resource *plan.Resource
@@ -76,7 +78,7 @@ func checkDeletions(ctx context.Context, api *cloudapi.API, p *plan.Plan) {
 		refused := plans.Blocked(c)
 		for _, r := range c.Resources {
 			work[r.ID] = append(work[r.ID], r)
-			if r.Kind == kinds.NodePool && (r.Action == plan.Replace || r.Action == plan.Delete) {
+			if kinds.LifetimeOf(r.Kind).Replacement == kinds.Bridged && (r.Action == plan.Replace || r.Action == plan.Delete) {
 				for _, name := range standin.Names(r.Name) { // Either ends with no stand-in.
 					id := path.Dir(r.ID) + "/" + name
 					work[id] = append(work[id], &plan.Resource{Action: plan.Delete})
@@ -86,7 +88,7 @@ func checkDeletions(ctx context.Context, api *cloudapi.API, p *plan.Plan) {
 				if deletions = append(deletions, deletion{c, r}); !refused {
 					deleters[r.ID] = c
 				}
-			} else if r.Action == plan.Update && gate.RemovesNAT(r.Kind, r.Changes) {
+			} else if r.Action == plan.Update && gate.ReducesService(r.Kind, r.Changes) {
 				deletions = append(deletions, deletion{c, r})
 			}
 		}
@@ -105,7 +107,8 @@ func checkDeletions(ctx context.Context, api *cloudapi.API, p *plan.Plan) {
 			return nil
 		}
 		u := usage(ctx, api, c, r)
-		if r.Kind == kinds.Router && r.Leftover { // Its turn comes after that of the declared ones.
+		rules := kinds.LifetimeOf(r.Kind).Users
+		if rules.Service != nil && r.Leftover { // Its turn comes after that of the declared ones.
 			for _, other := range c.Resources {
 				if other.Kind == r.Kind && !other.Leftover && other.HasWork() {
 					u.Expect(other.ID, diff.Apply(kinds.Fields(other.Kind), other.Observed, other.Changes))
@@ -122,12 +125,11 @@ func checkDeletions(ctx context.Context, api *cloudapi.API, p *plan.Plan) {
 		}
 		switch staying := slices.DeleteFunc(users, func(id string) bool { return letsGo(work, id, r) || leavesWithCluster(p, id) }); {
 		case len(staying) == 0:
-		case r.Kind == kinds.ServiceAccount:
+		case rules.FailsPlan:
 			plans.Fail(r, gate.InUse(r.Kind, staying))
-		case r.Kind == kinds.Router:
-			r.Warnings = append(r.Warnings, "blocked while these private nodes have no other NAT: "+strings.Join(staying, ", "))
 		default:
-			r.Warnings = append(r.Warnings, "blocked while these use it, and gkeup will not delete them: "+strings.Join(staying, ", "))
+			const usual = "these use it, and gkeup will not delete them: %s"
+			r.Warnings = append(r.Warnings, fmt.Sprintf("blocked while "+cmp.Or(rules.Blocked, usual), strings.Join(staying, ", ")))
 		}
 		return nil
 	})
@@ -136,15 +138,17 @@ func checkDeletions(ctx context.Context, api *cloudapi.API, p *plan.Plan) {
 // letsGo reports whether a run deletes a user of a resource, or points it elsewhere.
 func letsGo(work map[string][]*plan.Resource, user string, used *plan.Resource) bool {
 	plans := work[user]
-	if used.Kind == kinds.HTTPHealthCheck { // A target pool's check has a task of its own.
-		plans = slices.Concat(plans, work[cloudapi.HealthCheckID(user)])
+	for _, k := range kinds.All() {
+		// A field of the user may have a task of its own.
+		if a := k.Attachment; a != nil && a.Single != "" && k.Fields().Fields[a.Single].Refers == used.Kind {
+			plans = slices.Concat(plans, work[a.ID(user, "")])
+		}
 	}
-	return slices.ContainsFunc(plans, func(r *plan.Resource) bool {
-		return r.Action == plan.Delete || slices.ContainsFunc(r.Changes, func(change plan.Change) bool {
-			// A forwarding rule holds the number of its address.
-			return cloudapi.Mentions(change.Before, used.ID) || used.Kind == kinds.Address && tree.Equal(change.Before, used.Observed["address"])
-		})
-	})
+	alias := used.Observed[kinds.LifetimeOf(used.Kind).Users.KnownAs]
+	drops := func(change plan.Change) bool {
+		return gcpname.Mentions(change.Before, used.ID) || alias != nil && tree.Equal(change.Before, alias)
+	}
+	return slices.ContainsFunc(plans, func(r *plan.Resource) bool { return r.Action == plan.Delete || slices.ContainsFunc(r.Changes, drops) })
 }
 
 // leavesWithCluster reports whether GKE deletes a resource along with a cluster of the run.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/gkeup/gkeup/internal/dag"
 	"github.com/gkeup/gkeup/internal/gcp"
-	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/upup/internal/claims"
@@ -102,7 +101,7 @@ func Snapshot(ctx context.Context, client *gcp.Client, models []*gkemodel.Model)
 func expected(m *gkemodel.Model) []cloudapi.Ref {
 	var refs []cloudapi.Ref
 	for _, task := range m.Tasks {
-		if base := task.Base(); base.Kind == kinds.Cluster || base.Kind != kinds.NodePool && base.Lifecycle != fi.LifecycleIgnore {
+		if base := task.Base(); cloudapi.IsCluster(base.Kind) || !cloudapi.IsPool(base.Kind) && base.Lifecycle != fi.LifecycleIgnore {
 			refs = append(refs, cloudapi.Ref{Kind: base.Kind, ID: base.ID})
 		}
 	}

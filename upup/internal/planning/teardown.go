@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/kops/upup/pkg/fi"
 
-	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 	"github.com/gkeup/gkeup/upup/internal/protection"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
@@ -20,7 +20,7 @@ func (c *cluster) teardown(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	cluster, _ := c.api.Get(ctx, kinds.Cluster, c.model.Cluster.ID) // The cluster's task reports a failure.
+	cluster, _ := c.api.Cluster(ctx, c.model.Cluster.ID) // The cluster's task reports a failure.
 	if err := protection.CheckTeardown(c.model, c.policy.Records, cluster); err != nil {
 		return err
 	}
@@ -30,7 +30,7 @@ func (c *cluster) teardown(ctx context.Context) error {
 		base := task.Base()
 		leftover := gkemodel.Leftover(base.Kind, base.Name, base.ID)
 		switch {
-		case base.Kind == kinds.NodePool, gkemodel.Idle(task) && record.Status.Resources[base.ID] == nil:
+		case cloudapi.IsPool(base.Kind), gkemodel.Idle(task) && record.Status.Resources[base.ID] == nil:
 		case base.Lifecycle == fi.LifecycleSync && leftover != nil:
 			tasks = append(tasks, leftover)
 		case base.Lifecycle == fi.LifecycleSync:
@@ -44,7 +44,7 @@ func (c *cluster) teardown(ctx context.Context) error {
 	for _, id := range slices.Sorted(maps.Keys(record.Status.Resources)) {
 		held := record.Status.Resources[id]
 		switch leftover := gkemodel.Leftover(held.Kind, held.Name, id); {
-		case held.Kind == kinds.NodePool, c.model.Task(id) != nil:
+		case cloudapi.IsPool(held.Kind), c.model.Task(id) != nil:
 		case leftover != nil:
 			tasks = append(tasks, leftover)
 		default:

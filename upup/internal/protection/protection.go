@@ -144,7 +144,7 @@ func CheckLastPool(ctx context.Context, api *cloudapi.API, m *gkemodel.Model, re
 	var pruned []*plan.Resource
 	for _, r := range c.Resources {
 		switch {
-		case r.Kind != kinds.NodePool:
+		case !cloudapi.IsPool(r.Kind):
 		case r.Action == plan.Delete:
 			pruned = append(pruned, r)
 		case r.Action == plan.Create, r.Action == plan.Replace:
@@ -154,7 +154,7 @@ func CheckLastPool(ctx context.Context, api *cloudapi.API, m *gkemodel.Model, re
 	if pruned == nil {
 		return nil
 	}
-	cluster, err := api.Get(ctx, kinds.Cluster, m.Cluster.ID)
+	cluster, err := api.Cluster(ctx, m.Cluster.ID)
 	if err != nil {
 		return err
 	}
@@ -165,7 +165,7 @@ func CheckLastPool(ctx context.Context, api *cloudapi.API, m *gkemodel.Model, re
 	// The cluster's own changes come before any pruning.
 	if own := plans.IndexOf(c)[m.Cluster.ID]; own != nil {
 		managers = slices.DeleteFunc(managers, func(manager string) bool { return manager == c.Manager })
-		cluster = diff.Apply(kinds.Fields(kinds.Cluster), cluster, reconcile.Written(own))
+		cluster = diff.Apply(kinds.Fields(own.Kind), cluster, reconcile.Written(own))
 	}
 	reason := gate.Protection(m.Document.DeletionProtection, managers, cluster)
 	if reason == nil {

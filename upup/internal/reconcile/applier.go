@@ -65,8 +65,8 @@ type Environment struct {
 	Saved bool
 
 	Gate *gate.Gate
-	// Account is the planned deletion of the account whose roles the task holds, or nil.
-	Account *gate.Removal
+	// Owner is the planned deletion of what the task is attached to, if that has to be possible first.
+	Owner *gate.Removal
 
 	// Emit may be nil. The rest is unset for a run without a store.
 	Emit func(plan.Event)
@@ -126,7 +126,7 @@ func (a *Applier) Remember(ctx context.Context, kind string, live tree.Tree, sta
 		return nil
 	}
 	reading := diff.Settings(kinds.Fields(kind), live)
-	maps.Copy(reading, cloudapi.Identifying(live))
+	maps.Copy(reading, cloudapi.Identifying(kind, live))
 	if err := a.env.Remember(ctx, &state.Rebuild{Reading: reading, StandIn: standIn, Stored: time.Now().UTC()}); err != nil {
 		return fmt.Errorf("it stays, since what it takes to create it again could not be stored: %w", err)
 	}

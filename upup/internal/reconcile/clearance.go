@@ -13,6 +13,7 @@ import (
 	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/internal/safeguard"
 	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/conflict"
 	"github.com/gkeup/gkeup/upup/internal/gate"
 )
@@ -42,8 +43,8 @@ func updating(kind string, request route.Request, changes []plan.Change) write {
 	if request.Guard == plan.Unguarded {
 		w.leases = []string{request.Call.Name}
 	}
-	if gate.RemovesNAT(kind, changes) {
-		w.leases = []string{path.Dir(request.Call.Name), request.Call.Name} // The gate counts on the region's other routers.
+	if gate.ReducesService(kind, changes) {
+		w.leases = []string{path.Dir(request.Call.Name), request.Call.Name} // The gate counts on the region's others of its kind.
 	}
 	return w
 }
@@ -51,10 +52,10 @@ func updating(kind string, request route.Request, changes []plan.Change) write {
 // deleting returns the write that deletes a resource.
 func deleting(kind, id string) write {
 	w := write{Request: kinds.Routes(kind).Delete(id), removes: true, leases: []string{id}}
-	switch kind {
-	case kinds.NodePool:
+	switch {
+	case cloudapi.IsPool(kind):
 		w.leases = []string{path.Dir(id)} // The gate counts on the cluster's other pools.
-	case kinds.Router:
+	case kinds.LifetimeOf(kind).Users.Service != nil:
 		w.leases = []string{path.Dir(id), id}
 	}
 	return w

@@ -8,6 +8,7 @@ import (
 	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 )
 
 // Admit returns an error if a resource's plan needs consent that was not given.
@@ -68,7 +69,7 @@ func describeStep(step plan.Step) string {
 // Written returns the changes of a plan that go to the cloud. A change of protection may be the record's alone.
 func Written(r *plan.Resource) []plan.Change {
 	marks := func(step plan.Step) bool { return slices.Contains(step.Paths, kinds.DeletionProtection) }
-	if r.Kind != kinds.Cluster || r.Action == plan.Create || slices.ContainsFunc(r.Steps, marks) {
+	if !cloudapi.IsCluster(r.Kind) || r.Action == plan.Create || slices.ContainsFunc(r.Steps, marks) {
 		return r.Changes
 	}
 	return slices.DeleteFunc(slices.Clone(r.Changes), func(change plan.Change) bool { return change.Path == kinds.DeletionProtection })

@@ -117,8 +117,8 @@ func (c *convergence) step(ctx context.Context) error {
 	if !c.leasesUsable() {
 		return nil
 	}
-	if c.accepted = nil; c.live == nil && c.job.Kind == kinds.NodePool {
-		// A pool shows from the start, and is ours even if it never comes up. Only an account's note can fail.
+	if c.accepted = nil; c.live == nil && cloudapi.IsPool(c.job.Kind) {
+		// A pool shows from the start, and is ours even if it never comes up. Its note cannot fail.
 		c.accepted = func() { _ = c.created(ctx, "") }
 	}
 	op, err := c.send(ctx, request)
@@ -129,7 +129,7 @@ func (c *convergence) step(ctx context.Context) error {
 	case err == nil:
 		c.last = &request
 	case gcp.Classify(err) == gcp.NotFound && c.lagging():
-		if err := c.pause(ctx, "waiting for IAM to show the new account"); err != nil {
+		if err := c.pause(ctx, c.lag()); err != nil {
 			return err
 		}
 	case gcp.Classify(err) == gcp.NotFound:
@@ -216,7 +216,7 @@ func (c *convergence) read(ctx context.Context) error {
 
 func (c *convergence) judge(ctx context.Context, live tree.Tree) ([]plan.Change, error) {
 	job := c.job
-	if c.last == nil || live == nil || gate.SameID(job.Observed, live) != nil {
+	if c.last == nil || live == nil || gate.SameID(job.Kind, job.Observed, live) != nil {
 		return c.Judge(job, live)
 	}
 	job.Observed = live // What our own step changed, side effects included, is no outside change.

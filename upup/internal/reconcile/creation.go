@@ -81,14 +81,14 @@ func (c *convergence) attribute(ctx context.Context, live tree.Tree) error {
 		return nil
 	case c.origin == confirmed && !cloudapi.InCluster(job.Kind): // GKE's operations do not tell the identity.
 		return nil
-	case job.Kind == kinds.ServiceAccount && c.env.RequestPrefix != "":
-		if c.origin = foreign; !claims.Signed(live, c.env.RequestPrefix) {
+	case kinds.LifetimeOf(job.Kind).Evidence == kinds.BySignature && c.env.RequestPrefix != "":
+		if c.origin = foreign; !claims.Signed(job.Kind, live, c.env.RequestPrefix) {
 			return nil
 		}
 		c.origin = confirmed
 	case c.origin == foreign:
 		return nil
-	case c.origin == presumed && job.Kind == kinds.NodePool && !job.Included:
+	case c.origin == presumed && cloudapi.IsPool(job.Kind) && !job.Included:
 		// With no operation to show for it, the pool becomes ours only by a later plan that says so.
 		differences, _ := compare(job.Subject, live, nil)
 		if slices.ContainsFunc(differences, func(change plan.Change) bool { return change.Path != "nodeCount" }) {
@@ -96,7 +96,7 @@ func (c *convergence) attribute(ctx context.Context, live tree.Tree) error {
 		}
 		return nil
 	}
-	return c.created(ctx, cloudapi.Identity(live))
+	return c.created(ctx, cloudapi.Identity(job.Kind, live))
 }
 
 func (c *convergence) readSettled(ctx context.Context) (tree.Tree, error) {
@@ -109,8 +109,8 @@ func (c *convergence) readSettled(ctx context.Context) (tree.Tree, error) {
 			err = c.awaitOperations(ctx, c.job.ID, stateOf(live))
 		case live != nil || c.job.Observed != nil && !c.lagging() || c.job.Observed == nil && c.origin != confirmed && !c.taken:
 			return live, nil
-		case c.job.Kind == kinds.ServiceAccount:
-			err = c.pause(ctx, "waiting for IAM to show the new account")
+		case c.lag() != "":
+			err = c.pause(ctx, c.lag())
 		case c.taken:
 			c.taken = false
 			return nil, c.pause(ctx, "the name is in use, but the resource cannot be read yet")
@@ -125,8 +125,10 @@ func (c *convergence) readSettled(ctx context.Context) (tree.Tree, error) {
 
 // lagging reports whether a resource that was read once may still seem to be missing.
 func (c *convergence) lagging() bool {
-	return c.job.Kind == kinds.ServiceAccount && c.origin != foreign
+	return c.lag() != "" && c.origin != foreign
 }
+
+func (c *convergence) lag() string { return kinds.LifetimeOf(c.job.Kind).Lag }
 
 // followUp returns what a new resource still lacks: the server ignores some settings at creation.
 func (c *convergence) followUp(live tree.Tree) []plan.Change {

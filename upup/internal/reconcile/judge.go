@@ -34,7 +34,7 @@ func (t Recheck) Judge(live tree.Tree) ([]plan.Change, error) {
 	case live == nil:
 		return nil, conflict.Of(plan.Conflict{Path: "name", Saw: t.Observed["name"], Wanted: t.Observed["name"]})
 	}
-	if err := gate.SameID(t.Observed, live); err != nil {
+	if err := gate.SameID(t.Kind, t.Observed, live); err != nil {
 		return nil, err
 	}
 	var remaining []plan.Change

@@ -33,7 +33,7 @@ func (p *Planner) planLeftover(live tree.Tree) error {
 	switch {
 	case live == nil:
 		return p.planAbsence()
-	case r.Kind == kinds.Cluster:
+	case cloudapi.IsCluster(r.Kind):
 		p.dispose(plan.Delete) // Only a teardown, which names it, makes a cluster a leftover.
 		return nil
 	case cloudapi.Attachment(r.Kind):
@@ -48,12 +48,13 @@ func (p *Planner) planLeftover(live tree.Tree) error {
 	if err != nil {
 		return err
 	}
+	byApply := kinds.LifetimeOf(r.Kind).Evidence == kinds.ByApply
 	reason := gate.NotOurs(r.Kind, held, live)
 	if who != "" {
 		reason = gate.DeclaredBy(who)
 	}
 	switch {
-	case who == "" && reason != "" && r.Kind == kinds.NodePool && held != nil && held.RequestPrefix != "":
+	case who == "" && reason != "" && byApply && held != nil && held.RequestPrefix != "":
 		r.Notes = append(r.Notes, "kept: a run of this manager may have created it, but nothing shows that; "+
 			"delete it yourself, or declare it and apply that once, after which --prune deletes it")
 	case who == "" && held != nil && claims.Remade(held, live):
@@ -66,7 +67,7 @@ func (p *Planner) planLeftover(live tree.Tree) error {
 		p.dispose(plan.Delete)
 	default:
 		r.Notes, r.Forget = append(r.Notes, "kept: "+reason), true
-		if who != "" && held != nil && held.Created && r.Kind != kinds.NodePool {
+		if who != "" && held != nil && held.Created && !byApply {
 			r.Notes = append(r.Notes, "if another manager has applied it as Sync, it passes to that one, and the last to let go deletes it")
 		}
 		return p.planOwnEntries(live)
@@ -74,7 +75,7 @@ func (p *Planner) planLeftover(live tree.Tree) error {
 	return nil
 }
 
-// planAbsence forgets a resource that is not there, unless IAM may only be slow to show it.
+// planAbsence forgets a resource that is not there, unless its service may only be slow to show it.
 func (p *Planner) planAbsence() error {
 	r := p.resource
 	record, err := p.policy.Records.Record()
@@ -86,9 +87,9 @@ func (p *Planner) planAbsence() error {
 		r.Notes = append(r.Notes, "a replacement has deleted it and not created it again; the record keeps its settings until --prune")
 		return nil
 	}
-	unproven := r.Kind == kinds.ServiceAccount && held != nil && held.RequestPrefix != ""
+	unproven := kinds.LifetimeOf(r.Kind).Lag != "" && held != nil && held.RequestPrefix != ""
 	if r.Forget = !unproven || !p.policy.Records.Interrupted(); !r.Forget {
-		r.Warnings = append(r.Warnings, "it stays in the record: a run that has not ended may have created it, and IAM is slow to show a new account; run again in a minute")
+		r.Warnings = append(r.Warnings, "it stays in the record: a run that has not ended may have created it, and the service is slow to show that; run again in a minute")
 	}
 	return nil
 }

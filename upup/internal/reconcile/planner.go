@@ -121,7 +121,7 @@ func (p *Planner) plan(s Subject, live tree.Tree) error {
 	switch {
 	case live == nil, len(r.Changes) > 0 && cloudapi.Attachment(s.Kind) && len(diff.Leaves(kinds.Fields(s.Kind), diff.Settings(kinds.Fields(s.Kind), live))) == 0:
 		r.Action = plan.Create
-	case p.policy.ReplaceBroken && s.Kind == kinds.NodePool && cloudapi.Status(live) == cloudapi.Broken:
+	case p.policy.ReplaceBroken && kinds.LifetimeOf(s.Kind).Replacement == kinds.Bridged && cloudapi.Status(live) == cloudapi.Broken:
 		r.Action = plan.Replace
 		return p.policy.Records.CheckUnderstood(s.Kind, s.ID)
 	case len(r.Changes) > 0:
@@ -192,7 +192,7 @@ func (p *Planner) compareWithClaims(s Subject, live tree.Tree) error {
 		r.Notes = append(r.Notes, "this manager created it, and it was deleted outside gkeup")
 	case live != nil && (held == nil || held.Unconfirmed || claims.Remade(held, live)):
 		r.Adopts = true
-	case live != nil && held.Rebuild != nil && cloudapi.ServerID(held.Rebuild.Reading) != cloudapi.ServerID(live):
+	case live != nil && held.Rebuild != nil && cloudapi.ServerID(s.Kind, held.Rebuild.Reading) != cloudapi.ServerID(s.Kind, live):
 		if lacking := uncarried(s, held, live); len(lacking) > 0 {
 			r.Changes = append(r.Changes, lacking...)
 			r.Notes = append(r.Notes, "its replacement was cut short, so it gets back the entries that others had set")

@@ -17,7 +17,7 @@ import (
 
 // removesEntries reports whether any of the changes takes an entry away.
 func removesEntries(kind string, changes []plan.Change) bool {
-	return gate.RemovesNAT(kind, changes) || slices.ContainsFunc(changes, func(change plan.Change) bool {
+	return gate.ReducesService(kind, changes) || slices.ContainsFunc(changes, func(change plan.Change) bool {
 		return change.Dropped || change.After == nil && diff.IsEntry(kinds.Fields(kind), change.Path)
 	})
 }
@@ -70,7 +70,7 @@ func (c *convergence) checkClaims(ctx context.Context) (again bool, err error) {
 
 func (c *convergence) entryRemoval() gate.Removal {
 	r := c.job.Removal(gate.Edited)
-	r.Shown, r.Changes, r.Heirs, r.Account = c.live, c.job.Changes, c.job.Heirs, c.env.Account
+	r.Shown, r.Changes, r.Heirs, r.Owner = c.live, c.job.Changes, c.job.Heirs, c.env.Owner
 	if c.planned.Leftover {
 		r.Reason = gate.Unwanted
 	}

@@ -9,7 +9,6 @@ import (
 	"k8s.io/kops/upup/pkg/fi"
 
 	"github.com/gkeup/gkeup/internal/dag"
-	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/retry"
 	"github.com/gkeup/gkeup/internal/stored"
 	"github.com/gkeup/gkeup/pkg/manifest"
@@ -73,16 +72,16 @@ func (h Health) settled() bool {
 // checkHealth records the result if it is the last one.
 func checkHealth(ctx context.Context, api *cloudapi.API, updater state.Updater, doc *manifest.Document, final bool) Health {
 	h := Health{Key: stored.Key(doc), Conditions: []state.Condition{}}
-	cluster, err := api.Get(ctx, kinds.Cluster, cloudapi.ClusterID(doc.Project, doc.Location, doc.Name))
+	cluster, err := api.Cluster(ctx, cloudapi.ClusterID(doc.Project, doc.Location, doc.Name))
 	if err != nil {
 		h.Error = err.Error()
 		return h
 	}
 	for _, entry := range doc.Entries {
 		switch {
-		case entry.Kind == kinds.Cluster:
+		case cloudapi.IsCluster(entry.Kind):
 			h.Conditions = append(h.Conditions, condition(entry.Kind, doc.Name, cluster))
-		case entry.Kind == kinds.NodePool && entry.Lifecycle != string(fi.LifecycleIgnore):
+		case cloudapi.IsPool(entry.Kind) && entry.Lifecycle != string(fi.LifecycleIgnore):
 			h.Conditions = append(h.Conditions, condition(entry.Kind, entry.Name, cloudapi.Pool(cluster, entry.Name)))
 		}
 	}

@@ -6,12 +6,15 @@ import (
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/tasktypes"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
 
 // Address is a reserved IP address, regional or global.
 type Address struct{ delta.Resource }
+
+func init() { tasktypes.Register[Address]() }
 
 // Find reads the resource.
 func (e *Address) Find(c *fi.CloudupContext) (*Address, error) { return find(c, e) }

@@ -18,6 +18,7 @@ import (
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/conflict"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/tasktypes"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
@@ -29,6 +30,8 @@ type Cluster struct {
 	NodePools          []*NodePool `json:"-"`
 	DeletionProtection bool
 }
+
+func init() { tasktypes.Register[Cluster]() }
 
 // Find reads the cluster, and with it its etag and its pools.
 func (e *Cluster) Find(c *fi.CloudupContext) (*Cluster, error) { return find(c, e) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 
 	"k8s.io/kops/upup/pkg/fi"
@@ -26,7 +27,7 @@ func checkRoutes[T any, P delta.Task[T]](a, changes P) error {
 		return nil
 	}
 	live, all := a.Base(), changes.Base().Changes()
-	if slices.ContainsFunc(all, createOnly(live.Kind, live.Settings)) {
+	if cloudapi.Recreated(live.Kind) && slices.ContainsFunc(all, createOnly(live.Kind, live.Settings)) {
 		return nil
 	}
 	_, err := kinds.Routes(live.Kind).Update(live.ID, live.Settings, all, route.Context{})
@@ -79,8 +80,8 @@ func describeRecreation(ctx context.Context, driver reconcile.Driver, r *plan.Re
 	}
 	need(r, plan.AllowReplace)
 	addSteps(r, kinds.Routes(r.Kind).Delete(r.ID))
-	if r.Kind == kinds.Address {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("its IP address, %s, is released", r.Observed["address"]))
+	if warning := kinds.LifetimeOf(r.Kind).Recreation.Warning; warning != nil {
+		r.Warnings = append(r.Warnings, warning(r.Observed))
 	}
 	return nil
 }
@@ -142,7 +143,7 @@ func makeWay(ctx context.Context, api *cloudapi.API, applier *reconcile.Applier,
 // createAgain creates the successor of a resource that is gone. The run that deleted it has the last reading.
 func createAgain(ctx context.Context, api *cloudapi.API, applier *reconcile.Applier, job reconcile.Job) error {
 	// A record that cannot be read must not keep the resource away, and the job has a reading of its own.
-	if rebuild, _ := applier.Records(ctx).Rebuild(job.Kind, job.ID); rebuild != nil && gate.SameID(rebuild.Reading, job.Observed) == nil {
+	if rebuild, _ := applier.Records(ctx).Rebuild(job.Kind, job.ID); rebuild != nil && gate.SameID(job.Kind, rebuild.Reading, job.Observed) == nil {
 		job.Observed = rebuild.Reading
 	}
 	settings, err := successor(ctx, api, job)
@@ -157,47 +158,22 @@ func createAgain(ctx context.Context, api *cloudapi.API, applier *reconcile.Appl
 	return nil
 }
 
-// tied gives, by kind and create-only field, the fields whose live values suit only that field's old value.
-var tied = map[string]map[string][]string{
-	kinds.Address: {
-		"addressType": {"network", "networkTier", "purpose", "subnetwork"},
-		"ipVersion":   {"ipv6EndpointType", "prefixLength"},
-	},
-	kinds.ForwardingRule: {
-		"allPorts":  {"portRange", "ports"},
-		"portRange": {"allPorts", "ports"},
-		"ports":     {"allPorts", "portRange"},
-	},
-}
-
 // successor returns the settings of a resource's replacement: the observed ones
 // with the job's changes, less what is undeclared and cannot carry over.
 func successor(ctx context.Context, api *cloudapi.API, job reconcile.Job) (tree.Tree, error) {
+	recreation := kinds.LifetimeOf(job.Kind).Recreation
 	var stale []string
-	for _, change := range job.Changes {
-		stale = append(stale, tied[job.Kind][change.Path]...)
-	}
-	switch job.Kind {
-	case kinds.Address:
-		stale = append(stale, "address") // It was the server's choice, and goes back to the server.
-	case kinds.Firewall:
-		// Only Compute's default goes. Without any other range, the rule would open wider than it was.
-		for _, field := range []string{"destinationRanges", "sourceRanges"} {
-			if slices.Equal(tree.List[string](job.Observed, field), []string{"0.0.0.0/0"}) && job.Settings["direction"] != nil && job.Settings["direction"] != job.Observed["direction"] {
-				stale = append(stale, field)
-			}
+	if recreation.Stale != nil {
+		beside := func(ctx context.Context, kind string) ([]tree.Tree, error) {
+			return api.List(ctx, kind, path.Dir(path.Dir(job.ID)))
 		}
-	case kinds.ForwardingRule:
-		if job.Settings["IPAddress"] != nil {
-			break
-		}
-		reserved, err := api.List(ctx, kinds.Address, cloudapi.Prefix(job.ID, 4))
-		if err != nil {
+		var err error
+		if stale, err = recreation.Stale(ctx, kinds.Predecessor{Live: job.Observed, Declared: job.Settings, Beside: beside}); err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(reserved, func(address tree.Tree) bool { return address["address"] == job.Observed["IPAddress"] }) {
-			stale = append(stale, "IPAddress") // An ephemeral address goes with its rule.
-		}
+	}
+	for _, change := range job.Changes {
+		stale = append(stale, recreation.Tied[change.Path]...)
 	}
 	settings := diff.Blueprint(kinds.Fields(job.Kind), diff.Apply(kinds.Fields(job.Kind), job.Observed, job.Changes))
 	for _, field := range stale {

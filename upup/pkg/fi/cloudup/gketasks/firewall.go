@@ -6,12 +6,15 @@ import (
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/tasktypes"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
 
 // Firewall is a VPC firewall rule.
 type Firewall struct{ delta.Resource }
+
+func init() { tasktypes.Register[Firewall]() }
 
 // Find reads the resource.
 func (e *Firewall) Find(c *fi.CloudupContext) (*Firewall, error) { return find(c, e) }

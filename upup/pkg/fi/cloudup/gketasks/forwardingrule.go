@@ -12,12 +12,15 @@ import (
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/tasktypes"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
 
 // ForwardingRule is a regional forwarding rule.
 type ForwardingRule struct{ delta.Resource }
+
+func init() { tasktypes.Register[ForwardingRule]() }
 
 // Find reads the resource.
 func (e *ForwardingRule) Find(c *fi.CloudupContext) (*ForwardingRule, error) { return find(c, e) }

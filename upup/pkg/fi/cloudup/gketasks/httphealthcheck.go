@@ -6,12 +6,15 @@ import (
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/tasktypes"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
 
 // HTTPHealthCheck is a legacy HTTP health check, the only kind that a target pool takes.
 type HTTPHealthCheck struct{ delta.Resource }
+
+func init() { tasktypes.Register[HTTPHealthCheck]() }
 
 // Find reads the resource.
 func (e *HTTPHealthCheck) Find(c *fi.CloudupContext) (*HTTPHealthCheck, error) { return find(c, e) }

@@ -6,12 +6,15 @@ import (
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/tasktypes"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
 
 // Network is a VPC network.
 type Network struct{ delta.Resource }
+
+func init() { tasktypes.Register[Network]() }
 
 // Find reads the resource.
 func (e *Network) Find(c *fi.CloudupContext) (*Network, error) { return find(c, e) }

@@ -17,6 +17,7 @@ import (
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
 	"github.com/gkeup/gkeup/upup/internal/target"
+	"github.com/gkeup/gkeup/upup/internal/tasktypes"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
@@ -28,6 +29,8 @@ type NodePool struct {
 	Cluster *Cluster `json:"-"`
 }
 
+func init() { tasktypes.Register[NodePool]() }
+
 // Find reads the pool and its etag, as they will be once the cluster's task is
 // done. In the middle of a replacement, a pool that is gone is read from what remains of it.
 func (e *NodePool) Find(c *fi.CloudupContext) (*NodePool, error) {
@@ -35,7 +38,7 @@ func (e *NodePool) Find(c *fi.CloudupContext) (*NodePool, error) {
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := apiOf(c).Get(c.Context(), kinds.Cluster, cloudapi.ClusterOf(e.ID))
+	cluster, err := apiOf(c).Cluster(c.Context(), e.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +91,7 @@ func (*NodePool) RenderTerraform(t *gke.TerraformTarget, a, e, changes *NodePool
 // Describe implements delta.Describer.
 func (e *NodePool) Describe(c *fi.CloudupContext, r *plan.Resource) error {
 	ctx, api := c.Context(), apiOf(c)
-	cluster, err := api.Get(ctx, kinds.Cluster, cloudapi.ClusterOf(e.ID))
+	cluster, err := api.Cluster(ctx, e.ID)
 	switch {
 	case err != nil:
 		return err

@@ -93,7 +93,7 @@ func (e *NodePool) driverFor(api *cloudapi.API, around func(context.Context, tre
 // surroundings reads what the changes need to know besides the pool.
 func (e *NodePool) surroundings(ctx context.Context, api *cloudapi.API, changes []plan.Change) (with route.Context, err error) {
 	if kinds.Routes(e.Kind).NeedsCluster(changes) {
-		if with.Cluster, err = api.Get(ctx, kinds.Cluster, cloudapi.ClusterOf(e.ID)); err != nil {
+		if with.Cluster, err = api.Cluster(ctx, e.ID); err != nil {
 			return with, err
 		}
 	}

@@ -134,7 +134,7 @@ func (e *NodePool) describeRenamed(c *fi.CloudupContext, cluster tree.Tree, r *p
 }
 
 func (e *NodePool) createRenamed(ctx context.Context, api *cloudapi.API, applier *reconcile.Applier, job reconcile.Job) error {
-	cluster, err := api.Get(ctx, kinds.Cluster, cloudapi.ClusterOf(e.ID))
+	cluster, err := api.Cluster(ctx, e.ID)
 	if err != nil {
 		return err
 	}

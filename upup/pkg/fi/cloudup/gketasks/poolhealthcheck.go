@@ -12,6 +12,7 @@ import (
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/tasktypes"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
@@ -19,6 +20,8 @@ import (
 // PoolHealthCheck attaches a health check to a target pool. A pool has at most
 // one, so a swap removes the old check, waits, and adds the new.
 type PoolHealthCheck struct{ delta.Resource }
+
+func init() { tasktypes.Register[PoolHealthCheck]() }
 
 // Find reads the resource.
 func (e *PoolHealthCheck) Find(c *fi.CloudupContext) (*PoolHealthCheck, error) { return find(c, e) }

@@ -15,6 +15,7 @@ import (
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/tasktypes"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
@@ -22,6 +23,8 @@ import (
 // ProjectIAMMember holds one member's roles in a project. It edits the
 // unconditional bindings of those roles and sends the rest of the policy back as it was.
 type ProjectIAMMember struct{ delta.Resource }
+
+func init() { tasktypes.Register[ProjectIAMMember]() }
 
 // Find reads the resource.
 func (e *ProjectIAMMember) Find(c *fi.CloudupContext) (*ProjectIAMMember, error) { return find(c, e) }

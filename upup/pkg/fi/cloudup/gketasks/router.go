@@ -6,12 +6,15 @@ import (
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/tasktypes"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
 
 // Router is a Cloud Router. Its NATs merge by name.
 type Router struct{ delta.Resource }
+
+func init() { tasktypes.Register[Router]() }
 
 // Find reads the resource.
 func (e *Router) Find(c *fi.CloudupContext) (*Router, error) { return find(c, e) }

@@ -8,23 +8,23 @@ import (
 
 	"k8s.io/kops/upup/pkg/fi"
 
-	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/retry"
 	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
-	"github.com/gkeup/gkeup/upup/internal/claims"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
-	"github.com/gkeup/gkeup/upup/internal/target"
+	"github.com/gkeup/gkeup/upup/internal/tasktypes"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
 
 // ServiceAccount is an IAM service account. ProjectIAMMember gives it its roles.
 type ServiceAccount struct{ delta.Resource }
+
+func init() { tasktypes.Register[ServiceAccount]() }
 
 // Find reads the resource.
 func (e *ServiceAccount) Find(c *fi.CloudupContext) (*ServiceAccount, error) { return find(c, e) }
@@ -40,11 +40,6 @@ func (*ServiceAccount) CheckChanges(a, _, changes *ServiceAccount) error {
 // RenderGCE makes the changes, and waits until IAM reliably shows a new account.
 func (*ServiceAccount) RenderGCE(c *fi.CloudupContext, t *gke.APITarget, a, e, changes *ServiceAccount) error {
 	job := jobOf(c, a, e, changes)
-	if prefix := target.Applier(t).RequestPrefix(); prefix != "" && a == nil {
-		// IAM has no request ids. Only this can show a later run that the account is ours.
-		signed := diff.Apply(kinds.Fields(e.Kind), e.Settings, []plan.Change{{Path: "description", After: claims.Signature(prefix)}})
-		job.Create = func(context.Context) (route.Request, error) { return kinds.Routes(e.Kind).Create(e.ID, signed) }
-	}
 	if err := run(c, t, job); err != nil || a != nil {
 		return err
 	}

@@ -6,12 +6,15 @@ import (
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/tasktypes"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
 
 // Subnetwork is a subnetwork. Its secondary ranges merge by name, and GKE's own are left alone.
 type Subnetwork struct{ delta.Resource }
+
+func init() { tasktypes.Register[Subnetwork]() }
 
 // Find reads the resource.
 func (e *Subnetwork) Find(c *fi.CloudupContext) (*Subnetwork, error) { return find(c, e) }

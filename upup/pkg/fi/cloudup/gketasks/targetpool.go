@@ -6,12 +6,15 @@ import (
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
+	"github.com/gkeup/gkeup/upup/internal/tasktypes"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
 
 // TargetPool is a target pool with its instances. PoolHealthCheck and TargetPoolMembers attach the rest.
 type TargetPool struct{ delta.Resource }
+
+func init() { tasktypes.Register[TargetPool]() }
 
 // Find reads the resource.
 func (e *TargetPool) Find(c *fi.CloudupContext) (*TargetPool, error) { return find(c, e) }

@@ -19,6 +19,7 @@ import (
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
 	"github.com/gkeup/gkeup/upup/internal/target"
+	"github.com/gkeup/gkeup/upup/internal/tasktypes"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/gke"
 )
@@ -27,6 +28,8 @@ import (
 // by naming the target pool in each of their instance groups.
 type TargetPoolMembers struct{ delta.Resource }
 
+func init() { tasktypes.Register[TargetPoolMembers]() }
+
 // Find reads which pools are members. One that this run takes to a new zone
 // counts as none, since its instance group there starts outside the target pool.
 func (e *TargetPoolMembers) Find(c *fi.CloudupContext) (*TargetPoolMembers, error) {
@@ -34,7 +37,7 @@ func (e *TargetPoolMembers) Find(c *fi.CloudupContext) (*TargetPoolMembers, erro
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := apiOf(c).Get(c.Context(), kinds.Cluster, e.clusterID())
+	cluster, err := apiOf(c).Cluster(c.Context(), e.clusterID())
 	members := tree.List[string](a.Settings, "nodePools")
 	for _, task := range e.After {
 		if pool, ok := task.(*NodePool); ok && pool.gainsZone(cluster) {
@@ -50,7 +53,7 @@ func (e *TargetPoolMembers) Run(c *fi.CloudupContext) error { return delta.Run(c
 
 // CheckChanges refuses a target pool that the cluster's nodes cannot join.
 func (*TargetPoolMembers) CheckChanges(_, e, _ *TargetPoolMembers) error {
-	if region := gcpname.Region(cloudapi.Location(e.clusterID())); region != cloudapi.Location(e.ID) {
+	if region := gcpname.Region(gcpname.Location(e.clusterID())); region != gcpname.Location(e.ID) {
 		return fmt.Errorf("nodePools: the cluster's nodes are in %s, so their target pool must be too; remove its region", region)
 	}
 	return nil
@@ -96,14 +99,16 @@ const setTargetPools = "instanceGroupManagers.setTargetPools"
 // membersOf returns the task for the members that a cluster has in a target pool.
 func membersOf(targetPool, clusterID string, pools ...string) *TargetPoolMembers {
 	return &TargetPoolMembers{delta.Resource{
-		Kind: kinds.TargetPoolMembers, ID: cloudapi.MembersID(targetPool, clusterID), Lifecycle: fi.LifecycleSync,
+		Kind: kinds.TargetPoolMembers, ID: kinds.AttachmentOf(kinds.TargetPoolMembers).ID(targetPool, clusterID), Lifecycle: fi.LifecycleSync,
 		Settings: tree.Tree{"nodePools": tree.ListOf(pools...)},
 	}}
 }
 
 func (e *TargetPoolMembers) targetPoolID() string { return cloudapi.Owner(e.Kind, e.ID) }
 
-func (e *TargetPoolMembers) clusterID() string { return cloudapi.MembersCluster(e.ID) }
+func (e *TargetPoolMembers) clusterID() string {
+	return kinds.AttachmentOf(kinds.TargetPoolMembers).ClusterID(e.ID)
+}
 
 func (e *TargetPoolMembers) driver(api *cloudapi.API) reconcile.Driver {
 	return reconcile.Driver{
@@ -113,7 +118,7 @@ func (e *TargetPoolMembers) driver(api *cloudapi.API) reconcile.Driver {
 }
 
 func (e *TargetPoolMembers) read(ctx context.Context, api *cloudapi.API) (tree.Tree, error) {
-	cluster, err := api.Get(ctx, kinds.Cluster, e.clusterID())
+	cluster, err := api.Cluster(ctx, e.clusterID())
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +163,7 @@ func (e *TargetPoolMembers) requests(_ context.Context, live tree.Tree, changes 
 				pools = append(pools, e.targetPoolID())
 			}
 			requests = append(requests, route.Request{
-				Step: membershipStep(change, "in "+cloudapi.Location(id)), Partial: true,
+				Step: membershipStep(change, "in "+gcpname.Location(id)), Partial: true,
 				Call: gcp.Call{Method: setTargetPools, Name: id, Body: tree.Tree{"targetPools": tree.ListOf(pools...), "fingerprint": group["fingerprint"]}},
 			})
 		}

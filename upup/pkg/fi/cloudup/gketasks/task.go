@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/kops/upup/pkg/fi"
 
+	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/route"
 	"github.com/gkeup/gkeup/pkg/plan"
@@ -111,6 +112,11 @@ func run(c *fi.CloudupContext, t *gke.APITarget, job reconcile.Job) error {
 		return applier.Delete(ctx, job.Removal(gate.Unwanted), nil)
 	case planned.Action == plan.Replace:
 		return recreate(ctx, apiOf(c), applier, job)
+	}
+	if prefix := applier.RequestPrefix(); prefix != "" && kinds.LifetimeOf(job.Kind).Evidence == kinds.BySignature {
+		// Only this can show a later run that the resource is ours.
+		signed := diff.Apply(kinds.Fields(job.Kind), job.Settings, []plan.Change{claims.Sign(job.Kind, prefix)})
+		job.Create = func(context.Context) (route.Request, error) { return kinds.Routes(job.Kind).Create(job.ID, signed) }
 	}
 	live, err := applier.Converge(ctx, job)
 	if err == nil && !planned.Leftover {
