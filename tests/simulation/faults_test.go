@@ -3,7 +3,6 @@ package simulation
 import (
 	"bytes"
 	"net/http"
-	"strings"
 
 	"github.com/gkeup/gkeup/pkg/tree"
 )
@@ -86,7 +85,7 @@ func (w *world) interfere(c *call) {
 	if !w.stormy {
 		return
 	}
-	if c.creates() && strings.HasPrefix(c.id, zonePath) {
+	if c.createsInGKE() {
 		w.spoilCreation(c)
 	} else if c.creates() && w.sometimes(takenNames, 25) {
 		w.takeName(createdID(c))

@@ -46,8 +46,10 @@ func (w *world) adoptUnchangedPools(r *run) {
 // confirmPools notes the pools that a manager can have no doubt about, after a run that succeeded.
 func (w *world) confirmPools(r *run) {
 	for _, o := range w.poolsOf(r.manager.cluster) {
-		_, planned := r.planned[o.id]
-		if planned && r.wants(o.id) && !r.elsewhere() && w.owns(r.manager, o.id) {
+		planned, inPlan := r.planned[o.id]
+		// GKE has no request ids, so only the answer shows whose request made a pool.
+		proven := planned.Action != plan.Create || o.creator == r && !r.creationUnanswered
+		if inPlan && proven && r.wants(o.id) && !r.elsewhere() {
 			o.confirmed = append(o.confirmed, r.manager)
 		}
 	}

@@ -41,6 +41,8 @@ type run struct {
 	// answered holds when the last attempt at each call was answered.
 	answered    map[string]time.Time
 	listRefused bool
+	// creationUnanswered is set once the creation of a cluster or pool has got no answer.
+	creationUnanswered bool
 	// mayLetGo holds the resources that the run had a reason to leave behind for good.
 	mayLetGo map[string]bool
 }

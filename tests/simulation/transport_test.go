@@ -49,6 +49,8 @@ func (c *call) creates() bool {
 	return !c.toStore && c.request.Method == http.MethodPost && c.verb == ""
 }
 
+func (c *call) createsInGKE() bool { return c.creates() && strings.HasPrefix(c.id, zonePath) }
+
 func (c *call) listsClusters() bool { return !c.write && isClusterList(c.id) }
 
 func (c *call) String() string {
@@ -165,6 +167,7 @@ func (r *run) deliver(c *call, back time.Time) (*answer, error) {
 		return nil, r.kill("after", c)
 	case c.write && w.random.chance(r.faults.flaky):
 		w.log("%s gets no answer to %s", r, c)
+		r.creationUnanswered = r.creationUnanswered || c.createsInGKE()
 		return nil, io.ErrUnexpectedEOF
 	case !c.write && (a.ok() || a.code == http.StatusNotFound):
 		r.noteRead(c, back)
