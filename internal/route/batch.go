@@ -67,7 +67,7 @@ func (b *Batch) Sending(value any, changes []plan.Change) Request {
 	return r
 }
 
-// Request returns a call that holds nothing yet but its guard.
+// Request returns a call that holds nothing yet but its guard, or the place for it.
 func (b *Batch) Request(c *Method, changes []plan.Change) Request {
 	r := Request{
 		Step:   plan.Step{Method: c.Name, Guard: plan.Unguarded, Effect: plan.InPlace},
@@ -89,17 +89,25 @@ func (b *Batch) Request(c *Method, changes []plan.Change) Request {
 	}
 	if guard := tree.As[string](guarded, keys(c.Guard)...); guard != "" {
 		r.Guard, r.Reread = c.guardName(), c.OnCluster
-		b.Put(r, c.Guard, guard)
+		if c.Guard == "etag" && !c.OnCluster {
+			r.etagAt = b.inEnvelope(c.Guard) // The task supplies it.
+		} else {
+			b.Put(r, c.Guard, guard)
+		}
 	}
 	return r
 }
 
+func (b *Batch) inEnvelope(field string) []string {
+	if envelope := b.Rows[0].Method.Envelope; envelope != "" {
+		return slices.Insert(keys(field), 0, envelope)
+	}
+	return keys(field)
+}
+
 // Put sets a field of a request's envelope. An object is laid over what is there, which may be the guard.
 func (b *Batch) Put(r Request, field string, value any) {
-	at := keys(field)
-	if envelope := b.Rows[0].Method.Envelope; envelope != "" {
-		at = slices.Insert(at, 0, envelope)
-	}
+	at := b.inEnvelope(field)
 	if object, ok := value.(tree.Tree); ok {
 		for key, child := range tree.As[tree.Tree](r.Call.Body, at...) {
 			object[key] = child

@@ -28,6 +28,23 @@ type Request struct {
 	// Reread marks a call with no guard of this resource's own, so that the
 	// resource must be read again just before it.
 	Reread bool
+
+	// etagAt is where the body takes the resource's etag, if it does.
+	etagAt []string
+}
+
+// WithEtag returns the request with the etag of the read that it was built from. An update that
+// takes one is not to be sent without it, so for that an empty etag is an error.
+func (r Request) WithEtag(etag string) (Request, error) {
+	if r.etagAt == nil {
+		return r, nil
+	}
+	if etag == "" {
+		return r, fmt.Errorf("refused: %s was given no etag, and so could overwrite someone's change; report this as a fault of gkeup", r.Method)
+	}
+	r.Call.Body = tree.Clone(r.Call.Body)
+	tree.Set(r.Call.Body, etag, r.etagAt...)
+	return r, nil
 }
 
 // Context is what an update needs to know besides the resource itself.

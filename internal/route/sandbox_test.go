@@ -112,7 +112,7 @@ func (c cloud) converge(kind, id string, settings tree.Tree, o diff.Options) (ca
 		if !last.Partial && last.Method == requests[0].Method && slices.Equal(last.Paths, requests[0].Paths) || len(carried) > 100 {
 			c.Fatalf("%s still differs\nafter %s", encode(changes), describe(last))
 		}
-		last = requests[0]
+		last = withEtags(c.T, live, requests)[0]
 		c.send(last)
 		carried = append(carried, last.Paths...)
 	}

@@ -80,6 +80,7 @@ func runUpdates(t *testing.T, kind, id string, cases []updateCase) {
 			changes, _ := diff.Compare(kinds.Fields(kind), live, want, diff.Options{Remove: test.remove})
 			before := encode([]any{live, changes, c})
 			requests, err := kinds.Routes(kind).Update(id, live, changes, c)
+			requests = withEtags(t, live, requests)
 			if encode([]any{live, changes, c}) != before {
 				t.Error("Update modified its arguments")
 			}
@@ -432,5 +433,27 @@ func TestNeeds(t *testing.T) {
 		if got := route.Needs(plan.Step{Effect: effect}); got != want {
 			t.Errorf("%s needs %q, want %q", effect, got, want)
 		}
+	}
+}
+
+// withEtags does what a task does before it sends a request.
+func withEtags(t *testing.T, live tree.Tree, requests []route.Request) []route.Request {
+	t.Helper()
+	for i, request := range requests {
+		var err error
+		if requests[i], err = request.WithEtag(tree.As[string](live, "etag")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return requests
+}
+
+func TestAnUpdateThatTakesAnEtagIsRefusedWithoutOne(t *testing.T) {
+	requests, err := kinds.Routes(kinds.NodePool).Update(poolID, tree.Tree{"etag": "E"}, []plan.Change{{Path: "config.labels.a", After: "b"}}, route.Context{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := requests[0].WithEtag(""); err == nil {
+		t.Error("it would be sent unguarded")
 	}
 }

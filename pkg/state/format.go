@@ -16,7 +16,7 @@ const formatVersion = 2
 // lowestFormat returns the oldest format that holds a record, so that those who have not upgraded can read it.
 func (r *Record) lowestFormat() int {
 	for _, held := range r.Status.Resources {
-		if held != nil && (held.Unconfirmed || held.Rebuild != nil) {
+		if held != nil && (held.Unconfirmed || held.Deleting || held.Rebuild != nil) {
 			return 2
 		}
 	}

@@ -58,6 +58,8 @@ type Resource struct {
 	RequestPrefix string `json:"requestPrefix,omitempty"`
 	// Unconfirmed marks a node pool that is not this manager's yet, since no apply of it has succeeded.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// Deleting marks a node pool whose deletion may have been sent. A pool with other instance groups is then not this one.
+	Deleting bool `json:"deleting,omitempty"`
 	// Rebuild is set from just before a replacement deletes the resource until its successor is complete.
 	Rebuild *Rebuild `json:"rebuild,omitempty"`
 	// After holds the IDs of the resources that this one depends on, and so must be deleted before.

@@ -59,6 +59,8 @@ func (c *cluster) claim(ctx context.Context) (err error) {
 		for i := range c.Plan.Resources {
 			if intent, ok := c.intent(i); ok {
 				intent.Claim(status)
+			} else if r := c.Plan.Resources[i]; r.Action == plan.Delete && kinds.LifetimeOf(r.Kind).Evidence == kinds.ByApply {
+				claims.Intent{Planned: r}.Deleting(status)
 			}
 		}
 		c.prefixes = map[string]string{}

@@ -167,7 +167,7 @@ func prerequisites(task delta.Declared, r *plan.Resource) []string {
 	return gkemodel.After(task)
 }
 
-// usedBy returns the IDs of what a leftover depends on, by its record and by the manifest.
+// usedBy returns the IDs of what a leftover depends on, by its record, by the manifest and by its live fields.
 func (c *cluster) usedBy(r *plan.Resource) []string {
 	var ids []string
 	if task := c.Model.Task(r.ID); task != nil {
@@ -175,6 +175,9 @@ func (c *cluster) usedBy(r *plan.Resource) []string {
 	}
 	if held := c.Before.Resources[r.ID]; held != nil {
 		ids = append(ids, held.After...)
+	}
+	if r.Action == plan.Delete {
+		ids = append(ids, gkemodel.Links(r.Kind, r.Observed)...)
 	}
 	// Another manifest of the run may be deleting what this one only refers to.
 	ids = append(ids, c.Model.OutsideOf(r.ID)...)

@@ -128,5 +128,5 @@ func (v *Records) withCreations(shared *state.Record) *state.Record {
 
 func created(held *state.Resource, serverID string) {
 	held.Created, held.ServerID = true, serverID
-	held.RequestPrefix, held.Unconfirmed = "", false
+	held.RequestPrefix, held.Unconfirmed, held.Deleting = "", false, false
 }

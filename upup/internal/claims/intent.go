@@ -107,6 +107,7 @@ func (i Intent) settle(held *state.Resource) {
 	if action != plan.Create {
 		held.Unconfirmed = false
 	}
+	held.Deleting = false
 	observed := cloudapi.Identity(held.Kind, i.Planned.Observed)
 	if byApply(held) && observed != "" && action != plan.Replace {
 		held.ServerID = observed
@@ -134,6 +135,14 @@ func (i Intent) Remember(status *state.Status, rebuild *state.Rebuild, prefix st
 		held.Unconfirmed = byApply(held)
 	}
 	held.Rebuild, held.RequestPrefix = rebuild, cmp.Or(held.RequestPrefix, prefix)
+}
+
+// Deleting comes before the deletion of a leftover that has no id, so that a later one of its name is not taken for it.
+func (i Intent) Deleting(status *state.Status) {
+	r := i.Planned
+	if held := status.Resources[r.ID]; held != nil && held.Rebuild == nil {
+		held.Deleting, held.ServerID = true, cmp.Or(cloudapi.Identity(r.Kind, r.Observed), held.ServerID)
+	}
 }
 
 // Replaced ends what Remember has stored of a resource that this run does not claim.

@@ -198,6 +198,9 @@ func Remade(held *state.Resource, live tree.Tree) bool {
 	if !byApply(held) || replacing || !cloudapi.Differ(held.ServerID, cloudapi.Identity(held.Kind, live)) {
 		return false
 	}
+	if held.Deleting {
+		return true
+	}
 	kept := 0
 	for path, claim := range held.Claims {
 		switch {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gkeup/gkeup/internal/gcpname"
 	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/internal/schema"
 	"github.com/gkeup/gkeup/pkg/manifest"
@@ -49,6 +50,17 @@ func (m *Model) resolve(task delta.Declared) {
 
 // OutsideOf returns the IDs in Outside that one task refers to.
 func (m *Model) OutsideOf(id string) []string { return m.outsideOf[id] }
+
+// Links returns what a live resource refers to in other kinds, as IDs where they are links. Two of one kind may refer to each other.
+func Links(kind string, live tree.Tree) (ids []string) {
+	visitReferences(kinds.Fields(kind), nil, tree.Clone(live), func(_ tree.Path, target, written string) string {
+		if target != kind {
+			ids = append(ids, gcpname.Relative(written))
+		}
+		return written
+	})
+	return ids
+}
 
 // visitReferences replaces, in place, each reference in a value by what visit makes of it.
 func visitReferences(field *schema.Field, at tree.Path, value any, visit func(at tree.Path, kind, written string) string) any {

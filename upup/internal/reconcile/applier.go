@@ -27,7 +27,7 @@ type Driver struct {
 	// Read returns the resource, or nil if it does not exist.
 	Read   func(context.Context) (tree.Tree, error)
 	Create func(context.Context) (route.Request, error)
-	// Update returns the requests that make the changes to live, each with live's guard.
+	// Update returns the requests that make the changes to live, with a place for an etag or live's other guard.
 	Update func(ctx context.Context, live tree.Tree, changes []plan.Change) ([]route.Request, error)
 	// Passing reports whether a refusal that is usually final will pass by itself. It may be nil.
 	Passing func(error) bool
@@ -39,14 +39,31 @@ type Job struct {
 	Driver
 	// Observed is the resource as Find saw it, or nil if it is to be created.
 	Observed tree.Tree
-	Changes  []plan.Change
-	// Included marks a resource that the creation of another has just brought along.
-	Included bool
+	// Etag guards the first update, if that takes one. Each later one has the etag of a later read.
+	Etag    string
+	Changes []plan.Change
+	Start   Start
 	// Heirs names the pools that have to be healthy for an entry to be removed.
 	Heirs []string
 	// Harmless marks the work on a stand-in, or on a pool that is about to go. It needs no consent of its own.
 	Harmless bool
 }
+
+// Start says what a job takes for granted when it begins.
+type Start int
+
+// The starts.
+const (
+	// AsObserved builds the first request from the observation.
+	AsObserved Start = iota
+	// WithCluster begins with a read, since the cluster's creation has brought the resource along.
+	WithCluster
+	// Overtaken begins with a read, since someone else has created the resource meanwhile.
+	Overtaken
+)
+
+// Observe makes a read what the job's next update is built from and guarded by.
+func (j *Job) Observe(live tree.Tree) { j.Observed, j.Etag = live, tree.As[string](live, "etag") }
 
 // Shared is what the tasks of one run know of each other. The zero value is ready to use.
 type Shared struct {
@@ -148,7 +165,8 @@ func (a *Applier) Ensure(ctx context.Context, job Job) (tree.Tree, error) {
 	if live == nil {
 		return nil, err
 	}
-	job.Observed, job.Harmless = live, true
+	job.Observe(live)
+	job.Harmless = true
 	job.Changes, _ = diff.Compare(kinds.Fields(job.Kind), live, job.Settings, diff.Options{Exclusive: job.Exclusive})
 	return a.Converge(ctx, job)
 }

@@ -29,11 +29,9 @@ type convergence struct {
 	claimsChecked bool
 	// verdict is the gate's answer to the entries that the changes remove.
 	verdict gate.Verdict
-	// attaching is set until the first read after an earlier run's operation.
-	attaching bool
-	origin    origin
-	// taken is set once a creation has been told that the name is in use.
-	taken bool
+	origin  origin
+	// nameInUse is set once a creation has been told so, until the next read.
+	nameInUse bool
 	// last is the update that succeeded just before the latest read, if one did.
 	last *route.Request
 }
@@ -47,10 +45,11 @@ func (a *Applier) Converge(ctx context.Context, job Job) (tree.Tree, error) {
 	c := &convergence{sender: sender{Applier: a, job: job}, live: job.Observed}
 	defer c.release(ctx)
 	// The pools of a cluster that someone else created first are theirs too.
-	if _, ours := a.env.Shared.begun.Load(cloudapi.ClusterOf(job.ID)); job.Included && ours {
+	if _, ours := a.env.Shared.begun.Load(cloudapi.ClusterOf(job.ID)); job.Start == WithCluster && ours {
 		c.origin = presumed
 	}
-	if job.Included || a.planned.Pending != "" && job.ID == a.planned.ID && !job.Harmless {
+	wasUnderWay := a.planned.Pending != "" && job.ID == a.planned.ID && !job.Harmless
+	if job.Start != AsObserved || wasUnderWay {
 		if err := c.attach(ctx); err != nil {
 			return nil, err
 		}
@@ -65,13 +64,20 @@ func (a *Applier) Converge(ctx context.Context, job Job) (tree.Tree, error) {
 
 // attach sees through what was under way when Find looked.
 func (c *convergence) attach(ctx context.Context) error {
-	if cloudapi.Status(c.live) == cloudapi.Reconciling {
-		if err := c.awaitOperations(ctx, c.job.ID, stateOf(c.live)); err != nil {
-			return err
-		}
-		c.attaching = true
+	if cloudapi.Status(c.live) != cloudapi.Reconciling {
+		return c.read(ctx)
 	}
-	return c.read(ctx)
+	if err := c.awaitOperations(ctx, c.job.ID, stateOf(c.live)); err != nil {
+		return err
+	}
+	live, err := c.readSettled(ctx)
+	if err == nil {
+		err = c.takeOver(ctx, live)
+	}
+	if err != nil {
+		return err
+	}
+	return c.accept(ctx, live)
 }
 
 // step makes one attempt at the next request, or reads in preparation for it.
@@ -181,7 +187,7 @@ func (c *convergence) next(ctx context.Context) (route.Request, error) {
 	if consent := route.Needs(request.Step); consent != "" && !harmless && !slices.Contains(c.env.Allow, consent) {
 		return request, fmt.Errorf("refused: as the resource is now, %s; plan again and add --%s", describeStep(request.Step), consent)
 	}
-	return request, nil
+	return request.WithEtag(c.job.Etag)
 }
 
 // read asks the API for the resource, and keeps of the changes those that remain.
@@ -190,11 +196,11 @@ func (c *convergence) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.attaching {
-		if err := c.takeOver(ctx, live); err != nil {
-			return err
-		}
-	}
+	return c.accept(ctx, live)
+}
+
+// accept makes a read the one that the next request is built from.
+func (c *convergence) accept(ctx context.Context, live tree.Tree) (err error) {
 	if c.job.Observed == nil {
 		if err := c.attribute(ctx, live); err != nil {
 			return err
@@ -210,7 +216,9 @@ func (c *convergence) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.job.Observed, c.job.Changes, c.live, c.readIsCurrent, c.last = live, remaining, live, true, nil
+	c.job.Observe(live)
+	c.job.Changes, c.last = remaining, nil
+	c.live, c.readIsCurrent = live, true
 	return nil
 }
 

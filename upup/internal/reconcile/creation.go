@@ -39,7 +39,7 @@ func (c *convergence) afterCreate(ctx context.Context, request route.Request, op
 			return err
 		}
 	case gcp.Collides(err, name):
-		c.taken = true
+		c.nameInUse = true
 	case class == gcp.AlreadyExists:
 		// What exists may be a part, such as a pool's range, and no wait ends that. A read tells.
 		if readErr := c.read(ctx); readErr != nil || c.live != nil {
@@ -75,7 +75,7 @@ func (c *convergence) attribute(ctx context.Context, live tree.Tree) error {
 	job := c.job
 	switch {
 	case live == nil:
-		if cloudapi.InCluster(job.Kind) && !job.Included {
+		if cloudapi.InCluster(job.Kind) && job.Start != WithCluster {
 			c.origin = foreign // GKE shows a creation at once, so one whose answer was lost did not land.
 		}
 		return nil
@@ -88,7 +88,7 @@ func (c *convergence) attribute(ctx context.Context, live tree.Tree) error {
 		c.origin = confirmed
 	case c.origin == foreign:
 		return nil
-	case c.origin == presumed && cloudapi.IsPool(job.Kind) && !job.Included:
+	case c.origin == presumed && cloudapi.IsPool(job.Kind) && job.Start != WithCluster:
 		// With no operation to show for it, the pool becomes ours only by a later plan that says so.
 		differences, _ := compare(job.Subject, live, nil)
 		if slices.ContainsFunc(differences, func(change plan.Change) bool { return change.Path != "nodeCount" }) {
@@ -107,12 +107,12 @@ func (c *convergence) readSettled(ctx context.Context) (tree.Tree, error) {
 			return nil, err
 		case Unsettled(live):
 			err = c.awaitOperations(ctx, c.job.ID, stateOf(live))
-		case live != nil || c.job.Observed != nil && !c.lagging() || c.job.Observed == nil && c.origin != confirmed && !c.taken:
+		case live != nil || !c.mustExist():
 			return live, nil
 		case c.lag() != "":
 			err = c.pause(ctx, c.lag())
-		case c.taken:
-			c.taken = false
+		case c.nameInUse:
+			c.nameInUse = false
 			return nil, c.pause(ctx, "the name is in use, but the resource cannot be read yet")
 		default:
 			return nil, errors.New("its creation succeeded, but it does not exist: someone may have deleted it; plan again")
@@ -121,6 +121,14 @@ func (c *convergence) readSettled(ctx context.Context) (tree.Tree, error) {
 			return nil, err
 		}
 	}
+}
+
+// mustExist reports whether a read that misses the resource cannot be the last word.
+func (c *convergence) mustExist() bool {
+	if c.job.Observed != nil {
+		return c.lagging()
+	}
+	return c.origin == confirmed || c.nameInUse
 }
 
 // lagging reports whether a resource that was read once may still seem to be missing.

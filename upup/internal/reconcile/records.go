@@ -97,7 +97,6 @@ func (c *convergence) withhold(verdict gate.Verdict) {
 // manager has just written. The manifest may have changed since that run, and
 // its values are neither someone else's change nor what is wanted now.
 func (c *convergence) takeOver(ctx context.Context, live tree.Tree) error {
-	c.attaching = false
 	job := &c.job
 	records := c.Records(ctx)
 	if records == nil || live == nil {

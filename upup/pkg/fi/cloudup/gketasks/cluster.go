@@ -33,8 +33,11 @@ type Cluster struct {
 
 func init() { tasktypes.Register[Cluster]() }
 
-// Find reads the cluster, and with it its etag and its pools.
+// Find reads the cluster and keeps all of it, the etag and the pools included.
 func (e *Cluster) Find(c *fi.CloudupContext) (*Cluster, error) { return find(c, e) }
+
+// etag returns the etag that Find kept, or "" if it found no cluster. A saved plan keeps it too.
+func (e *Cluster) etag() string { return tree.As[string](settingsOf(e), "etag") }
 
 // Run implements fi.CloudupTask.
 func (e *Cluster) Run(c *fi.CloudupContext) error { return delta.Run(c, e) }
@@ -52,9 +55,13 @@ func (*Cluster) CheckChanges(a, _, changes *Cluster) error {
 	return errors.Join(refusals...)
 }
 
-// RenderGCE makes the changes. The first update carries the etag in a.
+// RenderGCE makes the changes. GKE refuses an update with the etag of a if anyone has changed the cluster
+// since Find; the cluster is then read again, and the changes are judged against that read. Labels and the
+// maintenance policy have guards of their own, and a call with none goes under a lease, straight after a read.
 func (*Cluster) RenderGCE(c *fi.CloudupContext, t *gke.APITarget, a, e, changes *Cluster) error {
-	return run(c, t, jobOf(c, a, e, changes))
+	job := jobOf(c, a, e, changes)
+	job.Etag = a.etag()
+	return run(c, t, job)
 }
 
 // RenderTerraform adds the cluster to a module.

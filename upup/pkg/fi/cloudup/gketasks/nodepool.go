@@ -31,7 +31,7 @@ type NodePool struct {
 
 func init() { tasktypes.Register[NodePool]() }
 
-// Find reads the pool and its etag, as they will be once the cluster's task is
+// Find reads the pool and keeps all of it, the etag included, as it will be once the cluster's task is
 // done. In the middle of a replacement, a pool that is gone is read from what remains of it.
 func (e *NodePool) Find(c *fi.CloudupContext) (*NodePool, error) {
 	a, err := find(c, e)
@@ -58,6 +58,9 @@ func (e *NodePool) Find(c *fi.CloudupContext) (*NodePool, error) {
 	return delta.Found(e, e.relocated(live, cluster)), nil
 }
 
+// etag returns the etag that Find kept, or "" if it found no pool. A saved plan keeps it too.
+func (e *NodePool) etag() string { return tree.As[string](settingsOf(e), "etag") }
+
 // Run implements fi.CloudupTask.
 func (e *NodePool) Run(c *fi.CloudupContext) error { return delta.Run(c, e) }
 
@@ -69,17 +72,21 @@ func (*NodePool) CheckChanges(a, _, _ *NodePool) error {
 	return nil
 }
 
-// RenderGCE makes the changes. The first update carries the etag in a.
+// RenderGCE makes the changes. GKE refuses an update with the etag of a if anyone has changed the pool
+// since Find; the pool is then read again, and the changes are judged against that read.
+// nodePools.setManagement and nodePools.setSize take no etag, so they go under a lease, straight after a read.
 func (*NodePool) RenderGCE(c *fi.CloudupContext, t *gke.APITarget, a, e, changes *NodePool) error {
 	job, applier := jobOf(c, a, e, changes), target.Applier(t)
+	job.Etag = a.etag()
 	planned := applier.Planned()
 	switch {
 	case planned.Action == plan.Replace, planned.Action == plan.Delete:
 		return e.replacement(apiOf(c), planned).apply(c.Context(), applier, job)
 	case planned.Action == plan.Create && applier.Plans(e.sibling(e.formerName(), nil).ID, plan.Delete):
 		return e.createRenamed(c.Context(), apiOf(c), applier, job)
+	case planned.Action == plan.Create && applier.Plans(cloudapi.ClusterOf(e.ID), plan.Create):
+		job.Start = reconcile.WithCluster
 	}
-	job.Included = planned.Action == plan.Create && applier.Plans(cloudapi.ClusterOf(e.ID), plan.Create)
 	return run(c, t, job)
 }
 

@@ -139,7 +139,7 @@ func (e *NodePool) createRenamed(ctx context.Context, api *cloudapi.API, applier
 		return err
 	}
 	if cloudapi.Pool(cluster, e.Name) != nil {
-		job.Included = true // Another run was quicker, so the job begins with a read.
+		job.Start = reconcile.Overtaken
 	} else {
 		o, err := e.readOriginal(ctx, api, applier.Records(ctx), cluster)
 		if err != nil {

@@ -163,7 +163,8 @@ func (r *replacing) take(ctx context.Context, s *survey, step replace.Step) (err
 		return r.create(ctx, s, step)
 	case replace.Update:
 		job := r.job
-		job.Observed, job.Changes, r.updated = s.live, s.changes, true
+		job.Observe(s.live)
+		job.Changes, r.updated = s.changes, true
 		_, err = r.applier.Converge(ctx, job)
 	case replace.CatchUp:
 		if again, err := r.checkClaims(ctx, s); again || err != nil {

@@ -100,7 +100,13 @@ func (p *replacement) survey(ctx context.Context, records *claims.Records, clust
 		}
 		s.StandIns = append(s.StandIns, member)
 	}
-	if old := cloudapi.Pool(cluster, p.former); old != nil && live != nil {
+	old := cloudapi.Pool(cluster, p.former)
+	if old == nil && p.former != "" {
+		if old, _, err = e.sibling(p.former, nil).remains(records, carriers); err != nil {
+			return nil, err
+		}
+	}
+	if old != nil && live != nil {
 		if s.catchUps[e.Name], err = e.inheritance(records, old, live); err != nil {
 			return nil, err
 		}

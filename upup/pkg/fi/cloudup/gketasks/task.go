@@ -95,7 +95,7 @@ func subjectOf(r *delta.Resource) reconcile.Subject {
 }
 
 // jobOf turns the arguments of RenderGCE into a job. Its observation is a,
-// which is how the first write comes to carry the guard that Find saw.
+// so the first write is built from what Find saw, fingerprints included.
 func jobOf[T any, P driven[T]](c *fi.CloudupContext, a, e, changes P) reconcile.Job {
 	return reconcile.Job{
 		Subject: subjectOf(e.Base()), Driver: e.driver(apiOf(c)),
