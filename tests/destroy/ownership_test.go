@@ -146,3 +146,22 @@ func TestWhatAReplacementDeletedIsRememberedWhileItIsOutOfTheManifest(t *testing
 	c.Apply(with("EGRESS"), replace)
 	same(t, "the description", c.Get(rule)["description"], any("theirs"))
 }
+
+func TestAPoolThatIsMadeAgainAfterOurKilledDeletionStays(t *testing.T) {
+	c := start(t)
+	c.Apply(manifest("nodePools: [{name: web}, {name: batch, config: {spot: true}}]"))
+	c.kill(c.updating(manifest(web), prune), true, deletesPool)
+	c.Do(http.MethodPost, pools, `{"nodePool": {"name": "batch", "initialNodeCount": 1, "config": {"spot": true}}}`)
+	c.Update(manifest(web), yes, prune).Want(0, "kept")
+	c.wantPools("batch", "web")
+	c.wantEmptyPlan(manifest(web), prune)
+}
+
+func TestAPrunedPoolTakesItsStandInAlong(t *testing.T) {
+	c := start(t)
+	with := func(config string) string { return manifest("nodePools: [{name: web}, {name: batch, config: " + config + "}]") }
+	c.Apply(with("{machineType: e2-small}"))
+	c.kill(c.updating(with("{machineType: e2-small, spot: true}"), replace), true, posts(pools))
+	c.Apply(manifest(web), prune)
+	c.wantPools("web")
+}

@@ -41,6 +41,9 @@ func keptByRecords(ctx context.Context, records *claims.Records, r Removal) (str
 	if held == nil {
 		return "this manager's record no longer holds it", err
 	}
+	if r.ID != r.RecordID {
+		return NotOurs(r.Kind, held, nil), nil // The record knows a stand-in by its pool alone.
+	}
 	return NotOurs(r.Kind, held, r.Shown), nil
 }
 

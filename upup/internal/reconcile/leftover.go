@@ -1,11 +1,13 @@
 package reconcile
 
 import (
+	"context"
 	"maps"
 	"slices"
 
 	"github.com/gkeup/gkeup/internal/diff"
 	"github.com/gkeup/gkeup/internal/kinds"
+	"github.com/gkeup/gkeup/internal/safeguard"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/claims"
@@ -28,7 +30,7 @@ const (
 	Rename
 )
 
-func (p *Planner) planLeftover(live tree.Tree) error {
+func (p *Planner) planLeftover(ctx context.Context, live tree.Tree) error {
 	r := p.resource
 	switch {
 	case live == nil:
@@ -49,9 +51,11 @@ func (p *Planner) planLeftover(live tree.Tree) error {
 		return err
 	}
 	byApply := kinds.LifetimeOf(r.Kind).Evidence == kinds.ByApply
-	reason := gate.NotOurs(r.Kind, held, live)
+	var reason string
 	if who != "" {
 		reason = gate.DeclaredBy(who)
+	} else if safeguard.On(ctx, safeguard.Ownership) {
+		reason = gate.NotOurs(r.Kind, held, live)
 	}
 	switch {
 	case who == "" && reason != "" && byApply && held != nil && held.RequestPrefix != "":

@@ -3,6 +3,7 @@
 package reconcile
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -74,7 +75,7 @@ func (p *Planner) Prunes() bool { return p.policy.Leftovers == Prune }
 
 // Plan compares the live resource, which is nil if there is none, with its
 // declaration. It reports whether the task has steps to add.
-func (p *Planner) Plan(s Subject, live tree.Tree) (describe bool, err error) {
+func (p *Planner) Plan(ctx context.Context, s Subject, live tree.Tree) (describe bool, err error) {
 	remains := p.remains(s, live)
 	if remains != nil {
 		live = remains
@@ -83,7 +84,7 @@ func (p *Planner) Plan(s Subject, live tree.Tree) (describe bool, err error) {
 	if p.policy.ObserveOnly {
 		return false, nil
 	}
-	if err = p.plan(s, live); remains != nil {
+	if err = p.plan(ctx, s, live); remains != nil {
 		p.resource.Action = plan.Replace
 	}
 	return err == nil && Writes(s.Lifecycle), err
@@ -104,10 +105,10 @@ func (p *Planner) remains(s Subject, live tree.Tree) tree.Tree {
 	return rebuild.Reading
 }
 
-func (p *Planner) plan(s Subject, live tree.Tree) error {
+func (p *Planner) plan(ctx context.Context, s Subject, live tree.Tree) error {
 	r := p.resource
 	if r.Leftover {
-		return p.planLeftover(live)
+		return p.planLeftover(ctx, live)
 	}
 	if err := p.planState(s, live); err != nil {
 		return err

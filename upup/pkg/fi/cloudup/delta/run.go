@@ -91,7 +91,7 @@ func examine[T any, P Task[T]](c *fi.CloudupContext, e P, planner *reconcile.Pla
 		live = P(found).Base().Settings
 	}
 	subject := reconcile.Subject{Kind: base.Kind, ID: base.ID, Lifecycle: base.Lifecycle, Settings: base.Settings, Exclusive: base.Exclusive}
-	if describe, err := planner.Plan(subject, live); !describe {
+	if describe, err := planner.Plan(c.Context(), subject, live); !describe {
 		return err
 	}
 	if r.Action != plan.None && !r.Leftover {

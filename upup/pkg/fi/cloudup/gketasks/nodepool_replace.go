@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -175,6 +176,11 @@ func (r *replacing) take(ctx context.Context, s *survey, step replace.Step) (err
 		}
 	case replace.Grow:
 		err = r.applier.Send(ctx, kinds.Resize(r.idOf(step.Name), step.Size), func(ctx context.Context) error { return r.stillDue(ctx, step) })
+		if err == nil && step.Name == e.Name && r.job.Observed["nodeCount"] != nil {
+			// The run's own resizing is nobody else's change.
+			r.job.Observed = maps.Clone(r.job.Observed)
+			r.job.Observed["nodeCount"] = float64(step.Size)
+		}
 	case replace.Join:
 		members := membersOf(step.TargetPool, cloudapi.ClusterOf(e.ID), step.Name)
 		_, err = r.applier.Ensure(ctx, reconcile.Job{Subject: subjectOf(&members.Resource), Driver: members.driver(r.api)})
