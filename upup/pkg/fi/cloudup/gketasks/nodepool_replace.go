@@ -176,10 +176,8 @@ func (r *replacing) take(ctx context.Context, s *survey, step replace.Step) (err
 		}
 	case replace.Grow:
 		err = r.applier.Send(ctx, kinds.Resize(r.idOf(step.Name), step.Size), func(ctx context.Context) error { return r.stillDue(ctx, step) })
-		if err == nil && step.Name == e.Name && r.job.Observed["nodeCount"] != nil {
-			// The run's own resizing is nobody else's change.
-			r.job.Observed = maps.Clone(r.job.Observed)
-			r.job.Observed["nodeCount"] = float64(step.Size)
+		if err == nil && step.Name == e.Name {
+			r.noteSize(step.Size)
 		}
 	case replace.Join:
 		members := membersOf(step.TargetPool, cloudapi.ClusterOf(e.ID), step.Name)
@@ -190,6 +188,16 @@ func (r *replacing) take(ctx context.Context, s *survey, step replace.Step) (err
 		return r.delete(ctx, s, step)
 	}
 	return err
+}
+
+// noteSize keeps the run's own resizing of the pool from looking like someone else's change.
+func (r *replacing) noteSize(size int) {
+	i := slices.IndexFunc(r.job.Changes, func(change plan.Change) bool { return change.Path == "nodeCount" })
+	if i < 0 {
+		return
+	}
+	r.job.Observed, r.job.Changes = maps.Clone(r.job.Observed), slices.Clone(r.job.Changes)
+	r.job.Observed["nodeCount"], r.job.Changes[i].Before = float64(size), float64(size)
 }
 
 func (r *replacing) idOf(name string) string { return r.pool.sibling(name, nil).ID }
