@@ -74,7 +74,7 @@ type livePool struct {
 
 func (w *world) refreshCluster(id string) {
 	var live struct {
-		Status         string
+		ID, Status     string
 		ResourceLabels map[string]string
 		NodePools      []livePool
 	}
@@ -89,6 +89,7 @@ func (w *world) refreshCluster(id string) {
 		return
 	}
 	cluster := w.objects[id]
+	cluster.clusterID = live.ID
 	cluster.status, cluster.keys, cluster.uses = live.Status, nil, []string{networkID, subnetworkID}
 	cluster.addKeys(labelEntry, slices.Collect(maps.Keys(live.ResourceLabels))...)
 	for _, p := range live.NodePools {

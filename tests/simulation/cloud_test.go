@@ -31,6 +31,7 @@ type object struct {
 	status string
 	failed time.Time
 	pool
+	clusterID  string
 	protectors map[*manager]protector
 }
 

@@ -119,7 +119,7 @@ func (w *world) checkOurs(op *operation, role string) {
 		return
 	}
 	for _, m := range w.team {
-		if !m.record.claims(role) {
+		if !m.record.claims(role) || w.outdatedFor(m.record, role) {
 			continue
 		}
 		since := m.record.declared[role].since

@@ -17,6 +17,8 @@ type record struct {
 	declared map[string]declaration
 	// held holds the resources that the status lists.
 	held map[string]struct{}
+	// clusterID is the server's id of the cluster that the record is about, if it has seen one.
+	clusterID string
 	// tearingDown is set while the last run to write it is one that deletes the cluster.
 	tearingDown bool
 }
@@ -53,6 +55,11 @@ func (r *record) holds(id string) bool {
 	return held
 }
 
+// outdatedFor reports whether a resource is a pool of a later cluster than the one that a record is about.
+func (w *world) outdatedFor(r *record, id string) bool {
+	return kindOf(id) == nodePools && r.clusterID != "" && r.clusterID != w.objects[parentOf(id)].clusterID
+}
+
 // stored takes in a write to the shared store.
 func (w *world) stored(name string, data []byte) {
 	if !strings.Contains(name, "/emulator-records/") {
@@ -67,7 +74,10 @@ func (w *world) stored(name string, data []byte) {
 	}
 	var written struct {
 		Spec   json.RawMessage
-		Status struct{ Resources map[string]struct{} }
+		Status struct {
+			ClusterID string
+			Resources map[string]struct{}
+		}
 	}
 	w.decode(data, &written)
 	if m.record == nil {
@@ -80,7 +90,7 @@ func (w *world) stored(name string, data []byte) {
 	if !maps.Equal(written.Status.Resources, m.record.held) {
 		w.log("%s leaves %s holding %v", r, m.name, slices.Sorted(maps.Keys(written.Status.Resources)))
 	}
-	m.record.held = written.Status.Resources
+	m.record.held, m.record.clusterID = written.Status.Resources, written.Status.ClusterID
 	if r.manager == m {
 		m.record.tearingDown = r.deletes || r.overlapped(func(other *run) bool { return other.manager == m && other.deletes })
 		w.adoptUnchangedPools(r)

@@ -164,12 +164,13 @@ func (r *run) frees(user, used *object) bool {
 		id = user.role
 	}
 	for _, resource := range r.plan.Clusters[0].Resources {
-		if resource.ID == id && problemOf(resource) != "" {
+		decides := resource.ID == id || resource.ID == r.manifest.renamedTo(id)
+		if decides && problemOf(resource) != "" {
 			return false
 		}
 	}
 	switch {
-	case r.planned[id].Action == plan.Delete, r.manifest.renamedTo(id) != "" && used.kind() != routers:
+	case r.planned[id].Action == plan.Delete:
 		return true
 	case !r.wants(id) || user.role == "":
 		return false
