@@ -27,7 +27,7 @@ type builder struct {
 }
 
 func build(root *node, source func() *node, problems *Errors) *Document {
-	t := (&decoder{problems: problems}).object(format().root, root)
+	t := (&decoder{problems: problems, cluster: clusterPlace(root)}).object(format().root, root)
 	delete(t, "extends")
 	spec := tree.As[tree.Tree](t, "spec")
 	b := builder{root: root, source: source, problems: problems, Document: &Document{
@@ -74,15 +74,15 @@ func (b *builder) require(parent, key, meaning string) {
 
 func (b *builder) addSection(k *kinds.Kind, entries []tree.Tree, list *node) {
 	// Each map in the list became an entry, and nothing else did.
-	for _, n := range list.children {
+	for i, n := range list.children {
 		if n.shape == mapShape && len(entries) > 0 {
-			b.addEntry(k, entries[0], n)
+			b.addEntry(k, entries[0], n).index = i
 			entries = entries[1:]
 		}
 	}
 }
 
-func (b *builder) addEntry(k *kinds.Kind, declared tree.Tree, n *node) {
+func (b *builder) addEntry(k *kinds.Kind, declared tree.Tree, n *node) *Entry {
 	e := &Entry{
 		Kind:      k.Name,
 		Name:      b.Name,
@@ -113,6 +113,7 @@ func (b *builder) addEntry(k *kinds.Kind, declared tree.Tree, n *node) {
 	if !b.problems.full() {
 		b.check(k, e)
 	}
+	return e
 }
 
 func (b *builder) check(k *kinds.Kind, e *Entry) {

@@ -16,6 +16,8 @@ type decoder struct {
 	path tree.Path
 	// partial is set when defaults might have supplied what is missing.
 	partial bool
+	// cluster is where an entry is unless it says otherwise.
+	cluster place
 }
 
 func (d *decoder) fail(at Position, message string, args ...any) {
@@ -147,9 +149,13 @@ func (d *decoder) stringMap(f *schema.Field, n *node) tree.Tree {
 
 func (d *decoder) list(f *schema.Field, n *node) any {
 	out := make([]any, 0, len(n.children))
-	var seen map[string]*node
+	type identity struct {
+		key string
+		place
+	}
+	var seen map[identity]*node
 	if f.Key != nil {
-		seen = map[string]*node{}
+		seen = map[identity]*node{}
 	}
 	for _, element := range n.children {
 		key := keyOf(f, element)
@@ -159,10 +165,11 @@ func (d *decoder) list(f *schema.Field, n *node) any {
 		if key == "" {
 			continue
 		}
-		if first := seen[key]; first != nil {
+		id := identity{key, placeOf(f, element, d.cluster)}
+		if first := seen[id]; first != nil {
 			d.fail(element.position(), "%s is already listed at %s: keep one of them", textrule.Quote(key), first.position())
 		} else {
-			seen[key] = element
+			seen[id] = element
 		}
 	}
 	d.checkCount(f, n, len(out))

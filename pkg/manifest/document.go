@@ -49,6 +49,8 @@ type Entry struct {
 
 	// path leads from the top of the document to the entry.
 	path tree.Path
+	// index is the entry's place in its list, where its name may occur more than once.
+	index int
 	// source parses the document again. Positions are needed only for errors, so none is kept.
 	source func() *node
 }
@@ -65,6 +67,11 @@ func (e *Entry) PositionOf(path string) Position {
 	root := e.source()
 	if root == nil {
 		return e.Position
+	}
+	if last := len(e.path) - 1; e.path[last].Bracket {
+		list := e.path[:last]
+		entry := locate(format().root, root, list).children[e.index]
+		return locate(format().root.At(list).Elem, entry, steps).position()
 	}
 	return locate(format().root, root, slices.Concat(e.path, steps)).position()
 }

@@ -191,6 +191,9 @@ func (e editor) set(f *schema.Field, parent *yaml.Node, path tree.Path) error {
 	}
 	key, last := path[0].Key, len(path) == 1
 	i := indexOf(f, parent, key)
+	if i >= 0 && kind == yaml.SequenceNode && indexOf(f, &yaml.Node{Content: parent.Content[i+1:]}, key) >= 0 {
+		return fmt.Errorf("the file has several entries %s: edit it by hand", textrule.Quote(key))
+	}
 	if i < 0 && e.value == nil && f.Type == schema.List {
 		return fmt.Errorf("the file has no entry %s", textrule.Quote(key))
 	}

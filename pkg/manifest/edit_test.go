@@ -98,3 +98,16 @@ func TestEditSpellsOutDirectionCharactersThatTheFileHeld(t *testing.T) {
 		t.Errorf("got %+q, %v; want %s", out, err, want)
 	}
 }
+
+func TestEditDoesNotGuessAmongNamesakes(t *testing.T) {
+	const text = `apiVersion: gkeup/v1alpha1
+kind: Cluster
+metadata: {name: c}
+spec:
+  project: demo-project
+  location: us-central1
+  addresses: [{name: ip}, {name: ip, region: global}]
+`
+	_, err := manifest.Edit("f.yaml", []byte(text), `addresses["ip"].description=x`)
+	wantProblems(t, err, `*several entries "ip"`)
+}

@@ -106,42 +106,95 @@ func beside(file, path string) string {
 }
 
 // layOver returns a document on top of its defaults.
-func layOver(root *node, bases []*defaults) *node {
-	var under *node
-	for _, base := range slices.Backward(bases) {
-		under = merge(format().root, under, base.root)
+func layOver(root *node, bases []*defaults, problems *Errors) *node {
+	layers := []*node{root}
+	for _, base := range bases {
+		layers = append(layers, base.root)
 	}
-	return merge(format().root, under, root)
+	m := merger{clusterPlace(layers...), problems}
+	var merged *node
+	for _, layer := range slices.Backward(layers) {
+		merged = m.merge(format().root, merged, layer)
+	}
+	return merged
 }
 
-// merge lays one value over another, which may be nil. Maps merge by key and named entries by name;
+type merger struct {
+	cluster  place
+	problems *Errors
+}
+
+// merge lays one value over another, which may be nil. Maps merge by key and named entries one by one;
 // anything else replaces, null included. The field is nil under a key that the format lacks.
-func merge(f *schema.Field, under, over *node) *node {
-	if f == nil || under == nil || under.shape != over.shape || over.shape != mapShape && (over.shape != listShape || !isNamedList(f)) {
+func (m merger) merge(f *schema.Field, under, over *node) *node {
+	if f == nil || under == nil || under.shape != over.shape {
 		return over
 	}
-	identity := func(n *node) string {
-		if over.shape == listShape {
-			return n.textOf("name")
-		}
-		return n.key
-	}
-	index := make(map[string]int, len(under.children))
-	for i, child := range under.children {
-		index[identity(child)] = i
-	}
 	out := *over
-	out.children = slices.Clone(under.children)
-	for _, child := range over.children {
-		id := identity(child)
-		i, found := index[id]
-		if !found || id == "" && over.shape == listShape {
-			out.children = append(out.children, child)
-			continue
-		}
-		// A second entry of this name must stay one, to be reported as a duplicate.
-		delete(index, id)
-		out.children[i] = merge(childOf(f, child.key), under.children[i], child)
+	switch {
+	case over.shape == mapShape:
+		out.children = m.mergeKeys(f, under.children, over.children)
+	case over.shape == listShape && isNamedList(f):
+		out.children = m.mergeEntries(f, under.children, over.children)
 	}
 	return &out
+}
+
+func (m merger) mergeKeys(f *schema.Field, under, over []*node) []*node {
+	index := make(map[string]int, len(under))
+	for i, child := range under {
+		index[child.key] = i
+	}
+	out := slices.Clone(under)
+	for _, child := range over {
+		if i, found := index[child.key]; found {
+			out[i] = m.merge(childOf(f, child.key), under[i], child)
+		} else {
+			out = append(out, child)
+		}
+	}
+	return out
+}
+
+func (m merger) mergeEntries(list *schema.Field, under, over []*node) []*node {
+	inherited, written := indexByName(under), indexByName(over)
+	// An entry that is there twice must stay so, to be reported as a duplicate.
+	taken := map[int]bool{}
+	out := slices.Clone(under)
+	for _, entry := range over {
+		name := entry.textOf("name")
+		matches := inherited[name]
+		// Where a name occurs once on each side, a project or a region overrides like any other key.
+		if len(matches) > 1 || len(written[name]) > 1 {
+			matches = inheritedBy(list, entry, under, matches, m.cluster)
+		}
+		switch {
+		case len(matches) > 1:
+			m.problems.add(entry.position(), "%s is inherited from both %s and %s: add the project or the region of the one that is meant",
+				textrule.Quote(name), under[matches[0]].position(), under[matches[1]].position())
+		case len(matches) == 1 && !taken[matches[0]] && !m.restated(list, entry, under[matches[0]], over, written[name]):
+			taken[matches[0]] = true
+			out[matches[0]] = m.merge(list.Elem, under[matches[0]], entry)
+		default:
+			out = append(out, entry)
+		}
+	}
+	return out
+}
+
+// restated reports whether one of an entry's namesakes names the place of an inherited entry, and the entry does not.
+func (m merger) restated(list *schema.Field, entry, inherited *node, over []*node, namesakes []int) bool {
+	isThere := func(n *node) bool { return placeOf(list, n, m.cluster) == placeOf(list, inherited, m.cluster) }
+	return !isThere(entry) && slices.ContainsFunc(namesakes, func(i int) bool { return isThere(over[i]) })
+}
+
+// indexByName returns the indexes of the entries under each name.
+func indexByName(entries []*node) map[string][]int {
+	index := make(map[string][]int, len(entries))
+	for i, entry := range entries {
+		if name := entry.textOf("name"); name != "" {
+			index[name] = append(index[name], i)
+		}
+	}
+	return index
 }

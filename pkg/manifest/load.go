@@ -243,8 +243,8 @@ func (l *loader) document(ctx context.Context, c *chunk, problems *Errors) *Docu
 		}
 		return nil
 	}
-	source := sync.OnceValue(func() *node { return layOver(c.parse(new(Errors)).root, bases) })
-	return build(layOver(own.root, bases), source, problems)
+	source := sync.OnceValue(func() *node { return layOver(c.parse(new(Errors)).root, bases, new(Errors)) })
+	return build(layOver(own.root, bases, problems), source, problems)
 }
 
 func (in input) requireCluster(problems *Errors) {
