@@ -29,6 +29,7 @@ var resources = map[string][]string{
 	},
 	"iam":                  {"projects.serviceAccounts"},
 	"cloudresourcemanager": {"projects.getIamPolicy", "projects.setIamPolicy"},
+	"pubsub":               {"projects.topics.create", "projects.topics.patch"},
 }
 
 type schema struct {

@@ -106,6 +106,9 @@ func writeAPI(out *bytes.Buffer, file, api string, roots []string) error {
 		for _, field := range slices.Sorted(maps.Keys(message.Properties)) {
 			property := message.Properties[field]
 			_, element := unwrap(property)
+			if element.Type == "any" {
+				continue // Free-form JSON has no types to load it by, so no manifest can hold it.
+			}
 			if element.Properties != nil { // An object with no name of its own.
 				element.Ref = name + strings.ToUpper(field[:1]) + field[1:]
 				document.Schemas[element.Ref] = element

@@ -111,7 +111,7 @@ func (k *Kind) buildFields() *schema.Field {
 	if k.Attachment == nil {
 		api := k.Collection().Calls.API
 		if root = schema.Message(api.Name, k.Message); root == nil {
-			panic(fmt.Sprintf("the message %s of %s has not been generated: run make update", k.Message, api.Name))
+			panic(fmt.Sprintf("the message %s of %s has not been generated: run hack/update-generated.sh", k.Message, api.Name))
 		}
 		if api.OmitsFirstEnumValue {
 			root.OmitFirstEnumValues()

@@ -10,6 +10,7 @@ import (
 	"github.com/gkeup/gkeup/pkg/sandbox/internal/gke"
 	"github.com/gkeup/gkeup/pkg/sandbox/internal/iam"
 	"github.com/gkeup/gkeup/pkg/sandbox/internal/place"
+	"github.com/gkeup/gkeup/pkg/sandbox/internal/pubsub"
 	"github.com/gkeup/gkeup/pkg/sandbox/internal/rest"
 )
 
@@ -20,19 +21,21 @@ const (
 	computeAPI
 	accountsAPI
 	projectAPI
+	pubsubAPI
 	controlAPI
 )
 
 // serve answers a call. Each service undoes the writes of a call that it refuses.
 func (a api) serve(c *rest.Call) (rest.Reply, error) {
 	return [...]func(*rest.Call) (rest.Reply, error){
-		gkeAPI: gke.Serve, computeAPI: compute.Serve, accountsAPI: iam.ServeAccounts, projectAPI: iam.ServeProject, controlAPI: gke.Control,
+		gkeAPI: gke.Serve, computeAPI: compute.Serve, accountsAPI: iam.ServeAccounts, projectAPI: iam.ServeProject,
+		pubsubAPI: pubsub.Serve, controlAPI: gke.Control,
 	}[a](c)
 }
 
 var isProject = rest.Pattern(`[-a-z0-9.:]+`)
 
-// route splits a request's URL and picks its API. GKE, IAM and Resource Manager
+// route splits a request's URL and picks its API. GKE, IAM, Resource Manager and Pub/Sub
 // have a host each at Google, and share /v1 here.
 func route(r *http.Request) (*rest.Call, api, error) {
 	if r.Method == http.MethodConnect || strings.HasPrefix(r.URL.Path, "/computeMetadata") {
@@ -59,6 +62,8 @@ func route(r *http.Request) (*rest.Call, api, error) {
 		return c, projectAPI, nil
 	case c.Path[0] == "serviceAccounts":
 		return c, accountsAPI, nil
+	case c.Path[0] == "topics":
+		return c, pubsubAPI, nil
 	}
 	return c, gkeAPI, nil
 }

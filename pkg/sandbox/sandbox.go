@@ -1,4 +1,4 @@
-// Package sandbox emulates the GKE, Compute and IAM REST APIs that gkeup uses,
+// Package sandbox emulates the GKE, Compute, IAM and Pub/Sub REST APIs that gkeup uses,
 // for trying it, rehearsing a change and testing. It aims to be at least as strict
 // as the services. It imports no other part of gkeup, so that a mistake in the
 // client cannot be repeated here and cancel out.

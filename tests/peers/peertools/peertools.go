@@ -133,7 +133,7 @@ func (p *Peer) setUpTerraform(ctx context.Context, home, endpoint string) error 
 	p.set("GOOGLE_OAUTH_ACCESS_TOKEN", "fake")
 	p.set("GOOGLE_COMPUTE_CUSTOM_ENDPOINT", endpoint+"/compute/v1/")
 	p.set("GOOGLE_CONTAINER_CUSTOM_ENDPOINT GOOGLE_IAM_BETA_CUSTOM_ENDPOINT GOOGLE_IAM_CUSTOM_ENDPOINT "+
-		"GOOGLE_RESOURCE_MANAGER_CUSTOM_ENDPOINT", endpoint+"/v1/")
+		"GOOGLE_RESOURCE_MANAGER_CUSTOM_ENDPOINT GOOGLE_PUBSUB_CUSTOM_ENDPOINT", endpoint+"/v1/")
 	err := errors.Join(
 		os.WriteFile(config, fmt.Appendf(nil, "provider_installation {\n  filesystem_mirror { path = %q }\n}\n", mirror), 0o644),
 		os.WriteFile(filepath.Join(home, "main.tf"), []byte("provider \"google\" {}\n"), 0o644),
