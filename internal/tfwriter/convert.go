@@ -54,7 +54,9 @@ func (r *ResourceBlock) convertObject(p position, value any) {
 	object, _ := value.(tree.Tree)
 	declared, _ := p.declared.(tree.Tree)
 	// The provider reads an empty object as a block, and would remove one that is not written.
-	if spec := p.into.spec.at(p.at); r.Exists && len(object) == 0 && spec != nil && spec.shape == "block" {
+	spec := p.into.spec.at(p.at)
+	emptyBlock := len(object) == 0 && spec != nil && spec.shape == "block"
+	if emptyBlock && (r.Exists || spec.Choice) {
 		p.into.enter(p.at, false)
 	}
 	for _, key := range slices.Sorted(maps.Keys(object)) {

@@ -58,6 +58,8 @@ type Quirk struct {
 	Kept bool
 	// SwitchedBy names a flag of the API that the provider expresses by the presence of this block.
 	SwitchedBy string
+	// Choice marks a block that is written even if it is declared empty, since its presence is the setting.
+	Choice bool
 	// Preset is the provider's default, where that is not a zero.
 	Preset any
 	// Fallback is written when the block is there and this attribute is not:
