@@ -4,7 +4,7 @@ set -eu
 cd "$(dirname "$0")/.."
 
 generated="internal/schema/messages_gen.go pkg/sandbox/internal/discovery/fields.txt
-internal/route/requests_gen.go docs/fields.md internal/tfwriter/provider.txt"
+internal/kinds/requests_gen.go docs/fields.md internal/tfwriter/provider.txt"
 
 before=$(mktemp -d)
 # shellcheck disable=SC2086
