@@ -15,6 +15,7 @@ import (
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
+	"github.com/gkeup/gkeup/upup/internal/conflict"
 	"github.com/gkeup/gkeup/upup/internal/gate"
 	"github.com/gkeup/gkeup/upup/internal/reconcile"
 	"github.com/gkeup/gkeup/upup/internal/replace"
@@ -143,8 +144,16 @@ func makeWay(ctx context.Context, api *cloudapi.API, applier *reconcile.Applier,
 // createAgain creates the successor of a resource that is gone. The run that deleted it has the last reading.
 func createAgain(ctx context.Context, api *cloudapi.API, applier *reconcile.Applier, job reconcile.Job) error {
 	// A record that cannot be read must not keep the resource away, and the job has a reading of its own.
-	if rebuild, _ := applier.Records(ctx).Rebuild(job.Kind, job.ID); rebuild != nil && gate.SameID(job.Kind, rebuild.Reading, job.Observed) == nil {
+	records := applier.Records(ctx)
+	rebuild, _ := records.Rebuild(job.Kind, job.ID)
+	if rebuild != nil && gate.SameID(job.Kind, rebuild.Reading, job.Observed) == nil {
 		job.Observed = rebuild.Reading
+	}
+	// Without its entry in the record, nothing would show after a kill that the successor is ours.
+	if records != nil && rebuild == nil {
+		if held, err := records.Held(job.ID); held == nil && err == nil {
+			return conflict.Whole("it was deleted since the plan was made, and this manager's record no longer holds it; plan again")
+		}
 	}
 	settings, err := successor(ctx, api, job)
 	if err != nil {
