@@ -32,7 +32,7 @@ A deletion that was interrupted or blocked finishes on a rerun.`,
   gkeup delete cluster old --project demo-project --location us-central1`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return r.run(cmd, g, func(ctx context.Context, engine *cloudup.Engine) error {
-				docs, err := doomed(ctx, cmd, engine, s.named(args))
+				docs, err := documentsToDelete(ctx, cmd, engine, s.named(args))
 				if err != nil {
 					return err
 				}
@@ -49,8 +49,8 @@ A deletion that was interrupted or blocked finishes on a rerun.`,
 	return cmd
 }
 
-// doomed returns the selected documents, or a bare one for a cluster that only the flags identify.
-func doomed(ctx context.Context, cmd *cobra.Command, engine *cloudup.Engine, s selection) ([]*manifest.Document, error) {
+// documentsToDelete returns the selected documents, or a bare one for a cluster that only the flags identify.
+func documentsToDelete(ctx context.Context, cmd *cobra.Command, engine *cloudup.Engine, s selection) ([]*manifest.Document, error) {
 	docs, err := s.documents(ctx, cmd, engine)
 	switch {
 	case !errors.Is(err, errNoMatch) || len(s.files) > 0 || s.selector != "":

@@ -76,10 +76,10 @@ func (u *updater) UpdateLabels(ctx context.Context, key Key, change func(map[str
 
 func (u *updater) update(ctx context.Context, key Key, change func(*Record) error) (*Record, error) {
 	value, _ := u.turns.LoadOrStore(key, make(chan struct{}, 1))
-	turn := value.(chan struct{})
+	lock := value.(chan struct{})
 	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
+	case lock <- struct{}{}:
+		defer func() { <-lock }()
 	case <-ctx.Done():
 		return nil, fmt.Errorf("waiting to write the record of cluster %q: %w", key.Cluster, ctx.Err())
 	}

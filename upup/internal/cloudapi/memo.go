@@ -5,10 +5,10 @@ import "sync"
 // Once is sync.OnceValues for a function that waits on the network. Its callers queue on a
 // channel, since a wait for a mutex would stop the clock of testing/synctest for good.
 func Once[T any](load func() (T, error)) func() (T, error) {
-	once, turn := sync.OnceValues(load), make(chan struct{}, 1)
+	once, lock := sync.OnceValues(load), make(chan struct{}, 1)
 	return func() (T, error) {
-		turn <- struct{}{}
-		defer func() { <-turn }()
+		lock <- struct{}{}
+		defer func() { <-lock }()
 		return once()
 	}
 }

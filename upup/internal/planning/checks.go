@@ -26,8 +26,8 @@ import (
 func (c *cluster) checkReferences(ctx context.Context) {
 	written := slices.DeleteFunc(slices.Clone(c.model.Outside), func(reference gkemodel.Reference) bool {
 		r := c.planned[reference.From]
-		if doomed := c.planned[reference.ID]; r != nil && doomed != nil && doomed.Action == plan.Delete {
-			plans.Fail(doomed, fmt.Errorf("%s/%s still refers to it; declare it again or remove that reference", r.Kind, r.Name))
+		if referred := c.planned[reference.ID]; r != nil && referred != nil && referred.Action == plan.Delete {
+			plans.Fail(referred, fmt.Errorf("%s/%s still refers to it; declare it again or remove that reference", r.Kind, r.Name))
 		}
 		return r == nil || !slices.ContainsFunc(r.Changes, func(change plan.Change) bool {
 			return gcpname.Mentions(change.After, reference.Value)
@@ -114,12 +114,12 @@ func (c *cluster) checkEntries(ctx context.Context) {
 
 // checkHealth says that nothing is going to be pruned while a declared pool is unhealthy and stays so.
 func (c *cluster) checkHealth() {
-	ailing := slices.IndexFunc(c.out.Resources, func(r *plan.Resource) bool {
+	unhealthy := slices.IndexFunc(c.out.Resources, func(r *plan.Resource) bool {
 		return cloudapi.IsPool(r.Kind) && !r.Leftover && r.Unhealthy != "" && r.Action != plan.Replace
 	})
 	for _, r := range c.out.Resources {
-		if ailing >= 0 && slices.Contains(r.Needs, plan.Prune) && r.Leftover {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("blocked while the pool %q is not healthy", c.out.Resources[ailing].Name))
+		if unhealthy >= 0 && slices.Contains(r.Needs, plan.Prune) && r.Leftover {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("blocked while the pool %q is not healthy", c.out.Resources[unhealthy].Name))
 		}
 	}
 }

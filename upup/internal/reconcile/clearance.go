@@ -28,7 +28,7 @@ type clearance struct {
 	leases []*lease.Lease
 }
 
-// write is a request, and what it needs beyond its turn.
+// write is a request, and what it needs beyond the rate limiter.
 type write struct {
 	route.Request
 	// removes is set if it has to pass the gate.

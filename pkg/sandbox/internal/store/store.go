@@ -13,9 +13,9 @@ import (
 
 // Store runs one transaction at a time.
 type Store struct {
-	// turn guards the other fields. It is a channel so that waiting for it can be
+	// lock guards the other fields. It is a channel so that waiting for it can be
 	// cancelled, and counts as idle under testing/synctest.
-	turn   chan struct{}
+	lock   chan struct{}
 	data   data
 	file   *file // nil in memory
 	closed bool
@@ -23,7 +23,7 @@ type Store struct {
 
 // Open returns the store in dir, or one in memory if dir is empty.
 func Open(ctx context.Context, dir string) (*Store, error) {
-	s := &Store{turn: make(chan struct{}, 1)}
+	s := &Store{lock: make(chan struct{}, 1)}
 	if dir != "" {
 		var err error
 		if s.file, err = openFile(dir); err != nil {
@@ -38,16 +38,16 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 
 // Close waits for the running transaction and refuses later ones.
 func (s *Store) Close() {
-	s.turn <- struct{}{}
+	s.lock <- struct{}{}
 	s.closed = true
-	<-s.turn
+	<-s.lock
 }
 
 // Update runs fn on the newest state and keeps all of its writes or none.
 func (s *Store) Update(ctx context.Context, fn func(*Tx)) error {
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.lock <- struct{}{}:
+		defer func() { <-s.lock }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
