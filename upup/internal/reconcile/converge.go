@@ -30,6 +30,8 @@ type convergence struct {
 	// verdict is the gate's answer to the entries that the changes remove.
 	verdict gate.Verdict
 	origin  origin
+	// identified is set if the answer to the creation told the identity, which GKE's never does.
+	identified bool
 	// nameInUse is set once a creation has been told so, until the next read.
 	nameInUse bool
 	// last is the update that succeeded just before the latest read, if one did.

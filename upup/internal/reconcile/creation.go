@@ -35,6 +35,10 @@ func (c *convergence) afterCreate(ctx context.Context, request route.Request, op
 	switch class := gcp.Classify(err); {
 	case err == nil:
 		c.origin = confirmed
+		if op.TargetID == "" && kinds.LifetimeOf(c.job.Kind).Evidence == kinds.BySignature {
+			break // Only a read tells the identity, and until then the signature is the evidence.
+		}
+		c.identified = op.TargetID != "" && !cloudapi.InCluster(c.job.Kind)
 		if err := c.created(ctx, op.TargetID); err != nil {
 			return err
 		}
@@ -79,7 +83,7 @@ func (c *convergence) attribute(ctx context.Context, live tree.Tree) error {
 			c.origin = foreign // GKE shows a creation at once, so one whose answer was lost did not land.
 		}
 		return nil
-	case c.origin == confirmed && !cloudapi.InCluster(job.Kind): // GKE's operations do not tell the identity.
+	case c.identified:
 		return nil
 	case kinds.LifetimeOf(job.Kind).Evidence == kinds.BySignature && c.env.RequestPrefix != "":
 		if c.origin = foreign; !claims.Signed(job.Kind, live, c.env.RequestPrefix) {
