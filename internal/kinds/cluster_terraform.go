@@ -157,6 +157,11 @@ var exclusions = [][]string{
 }
 
 func prepareCluster(r *tfwriter.ResourceBlock, values tree.Tree) {
+	if r.Settings[DeletionProtection] == true {
+		r.Settings = tree.Clone(r.Settings) // The label counts as declared, or it would be left out like GKE's own.
+		markProtection(r.Settings, true)
+		markProtection(values, true)
+	}
 	delete(values, DeletionProtection) // The provider has an argument of its own, which is always written.
 	floor, initial := tree.As[string](values, "kubernetesVersion"), tree.As[string](values, "initialClusterVersion")
 	if r.Exists || floor != "" && initial != "latest" && !diff.Satisfies(initial, floor) {
