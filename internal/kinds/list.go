@@ -24,6 +24,7 @@ func describeAll() []*Kind {
 		targetPoolKind(),
 		forwardingRuleKind(),
 		serviceAccountKind(),
+		topicKind(),
 		poolHealthCheckKind(),
 		targetPoolMembersKind(),
 		projectIAMMemberKind(),

@@ -29,6 +29,7 @@ var ids = map[string]string{
 	kinds.TargetPool:      region + "targetPools/t",
 	kinds.ForwardingRule:  region + "forwardingRules/f",
 	kinds.ServiceAccount:  project + "serviceAccounts/nodes-a@demo-project.iam.gserviceaccount.com",
+	kinds.Topic:           project + "topics/events",
 }
 
 // bases holds the settings that each kind is created with.
@@ -44,6 +45,7 @@ var bases = map[string]string{
 	kinds.TargetPool:      `{}`,
 	kinds.ForwardingRule:  `{"target": "` + region + `targetPools/t", "portRange": "80"}`,
 	kinds.ServiceAccount:  `{}`,
+	kinds.Topic:           `{}`,
 }
 
 // sample is how to exercise a field for which values of the right type are not enough.
@@ -188,4 +190,8 @@ var samples = map[string]sample{
 	"TargetPool.healthChecks": {skip: otherTask},
 	"TargetPool.instances":    {list: `["` + project + `zones/us-central1-a/instances/a"], ["` + project + `zones/us-central1-a/instances/b"], []`},
 	"TargetPool.nodePools":    {skip: otherTask},
+
+	"Topic.messageRetentionDuration": {list: `"600s", "3600s", ""`},
+	"Topic.messageStoragePolicy":     {created: `{"messageStoragePolicy": {"allowedPersistenceRegions": ["us-east1"]}}`},
+	"Topic.schemaSettings":           {created: `{"schemaSettings": {"schema": "` + project + `schemas/s"}}`},
 }

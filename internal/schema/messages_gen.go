@@ -7,6 +7,7 @@ var messages = map[string][]message{
 	"compute":   computeMessages,
 	"container": containerMessages,
 	"iam":       iamMessages,
+	"pubsub":    pubsubMessages,
 }
 
 // computeMessages is compute/v1 at revision 20261106, sorted by name.
@@ -1590,4 +1591,109 @@ var iamMessages = []message{
 		{name: "projectId", shape: String, outputOnly: true},
 		{name: "uniqueId", shape: String, outputOnly: true},
 	}},
+}
+
+// pubsubMessages is pubsub/v1 at revision 20261110, sorted by name.
+var pubsubMessages = []message{
+	{"AIInference", []property{
+		{name: "endpoint", shape: String},
+		{name: "serviceAccountEmail", shape: String},
+		{name: "unstructuredInference", shape: Object, message: "UnstructuredInference"},
+	}},
+	{"AvroFormat", []property{}},
+	{"AwsKinesis", []property{
+		{name: "awsRoleArn", shape: String},
+		{name: "consumerArn", shape: String},
+		{name: "gcpServiceAccount", shape: String},
+		{name: "state", shape: String, outputOnly: true, enum: []string{"STATE_UNSPECIFIED", "ACTIVE", "KINESIS_PERMISSION_DENIED", "PUBLISH_PERMISSION_DENIED", "STREAM_NOT_FOUND", "CONSUMER_NOT_FOUND", "CONFLICTING_REGION_CONSTRAINTS"}},
+		{name: "streamArn", shape: String},
+	}},
+	{"AwsMsk", []property{
+		{name: "awsRoleArn", shape: String},
+		{name: "clusterArn", shape: String},
+		{name: "gcpServiceAccount", shape: String},
+		{name: "state", shape: String, outputOnly: true, enum: []string{"STATE_UNSPECIFIED", "ACTIVE", "MSK_PERMISSION_DENIED", "PUBLISH_PERMISSION_DENIED", "CLUSTER_NOT_FOUND", "TOPIC_NOT_FOUND", "CONFLICTING_REGION_CONSTRAINTS"}},
+		{name: "topic", shape: String},
+	}},
+	{"AzureEventHubs", []property{
+		{name: "clientId", shape: String},
+		{name: "eventHub", shape: String},
+		{name: "gcpServiceAccount", shape: String},
+		{name: "namespace", shape: String},
+		{name: "resourceGroup", shape: String},
+		{name: "state", shape: String, outputOnly: true, enum: []string{"STATE_UNSPECIFIED", "ACTIVE", "EVENT_HUBS_PERMISSION_DENIED", "PUBLISH_PERMISSION_DENIED", "NAMESPACE_NOT_FOUND", "EVENT_HUB_NOT_FOUND", "SUBSCRIPTION_NOT_FOUND", "RESOURCE_GROUP_NOT_FOUND", "CONFLICTING_REGION_CONSTRAINTS"}},
+		{name: "subscriptionId", shape: String},
+		{name: "tenantId", shape: String},
+	}},
+	{"CloudStorage", []property{
+		{name: "avroFormat", shape: Object, message: "AvroFormat"},
+		{name: "bucket", shape: String},
+		{name: "matchGlob", shape: String},
+		{name: "minimumObjectCreateTime", shape: String, form: Timestamp},
+		{name: "pubsubAvroFormat", shape: Object, message: "PubSubAvroFormat"},
+		{name: "state", shape: String, outputOnly: true, enum: []string{"STATE_UNSPECIFIED", "ACTIVE", "CLOUD_STORAGE_PERMISSION_DENIED", "PUBLISH_PERMISSION_DENIED", "BUCKET_NOT_FOUND", "TOO_MANY_OBJECTS", "CONFLICTING_REGION_CONSTRAINTS"}},
+		{name: "textFormat", shape: Object, message: "TextFormat"},
+	}},
+	{"Compression", []property{
+		{name: "compressionAlgorithm", shape: String, enum: []string{"COMPRESSION_ALGORITHM_UNSPECIFIED", "ZLIB", "ZSTD"}},
+		{name: "compressionMode", shape: String, enum: []string{"COMPRESSION_MODE_UNSPECIFIED", "COMPRESS", "DECOMPRESS"}},
+	}},
+	{"ConfluentCloud", []property{
+		{name: "bootstrapServer", shape: String},
+		{name: "clusterId", shape: String},
+		{name: "gcpServiceAccount", shape: String},
+		{name: "identityPoolId", shape: String},
+		{name: "state", shape: String, outputOnly: true, enum: []string{"STATE_UNSPECIFIED", "ACTIVE", "CONFLUENT_CLOUD_PERMISSION_DENIED", "PUBLISH_PERMISSION_DENIED", "UNREACHABLE_BOOTSTRAP_SERVER", "CLUSTER_NOT_FOUND", "TOPIC_NOT_FOUND", "CONFLICTING_REGION_CONSTRAINTS"}},
+		{name: "topic", shape: String},
+	}},
+	{"IngestionDataSourceSettings", []property{
+		{name: "awsKinesis", shape: Object, message: "AwsKinesis"},
+		{name: "awsMsk", shape: Object, message: "AwsMsk"},
+		{name: "azureEventHubs", shape: Object, message: "AzureEventHubs"},
+		{name: "cloudStorage", shape: Object, message: "CloudStorage"},
+		{name: "confluentCloud", shape: Object, message: "ConfluentCloud"},
+		{name: "platformLogsSettings", shape: Object, message: "PlatformLogsSettings"},
+	}},
+	{"JavaScriptUDF", []property{
+		{name: "code", shape: String},
+		{name: "functionName", shape: String},
+	}},
+	{"MessageStoragePolicy", []property{
+		{name: "allowedPersistenceRegions", shape: String, in: List},
+		{name: "enforceInTransit", shape: Bool},
+	}},
+	{"MessageTransform", []property{
+		{name: "aiInference", shape: Object, message: "AIInference"},
+		{name: "compression", shape: Object, message: "Compression"},
+		{name: "disabled", shape: Bool},
+		{name: "enabled", shape: Bool, deprecated: true},
+		{name: "javascriptUdf", shape: Object, message: "JavaScriptUDF"},
+	}},
+	{"PlatformLogsSettings", []property{
+		{name: "severity", shape: String, enum: []string{"SEVERITY_UNSPECIFIED", "DISABLED", "DEBUG", "INFO", "WARNING", "ERROR"}},
+	}},
+	{"PubSubAvroFormat", []property{}},
+	{"SchemaSettings", []property{
+		{name: "encoding", shape: String, enum: []string{"ENCODING_UNSPECIFIED", "JSON", "BINARY"}},
+		{name: "firstRevisionId", shape: String},
+		{name: "lastRevisionId", shape: String},
+		{name: "schema", shape: String},
+	}},
+	{"TextFormat", []property{
+		{name: "delimiter", shape: String},
+	}},
+	{"Topic", []property{
+		{name: "ingestionDataSourceSettings", shape: Object, message: "IngestionDataSourceSettings"},
+		{name: "kmsKeyName", shape: String},
+		{name: "labels", shape: String, in: Map},
+		{name: "messageRetentionDuration", shape: String, form: Duration},
+		{name: "messageStoragePolicy", shape: Object, message: "MessageStoragePolicy"},
+		{name: "messageTransforms", shape: Object, message: "MessageTransform", in: List},
+		{name: "name", shape: String},
+		{name: "satisfiesPzs", shape: Bool},
+		{name: "schemaSettings", shape: Object, message: "SchemaSettings"},
+		{name: "state", shape: String, outputOnly: true, enum: []string{"STATE_UNSPECIFIED", "ACTIVE", "INGESTION_RESOURCE_ERROR"}},
+		{name: "tags", shape: String, in: Map},
+	}},
+	{"UnstructuredInference", []property{}},
 }

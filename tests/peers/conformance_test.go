@@ -60,6 +60,7 @@ var kindSamples = map[string]sample{
 		own: `forwardingRules: [{name: sample, portRange: "80", target: VALUE}]`,
 	},
 	kinds.ServiceAccount: {beside: []string{onePool}, own: "serviceAccounts: [{name: sample, displayName: VALUE}]", values: letters},
+	kinds.Topic:          {beside: []string{onePool}, own: "topics: [{name: sample, labels: {team: VALUE}}]", values: letters},
 	kinds.PoolHealthCheck: {
 		beside: []string{onePool, "httpHealthChecks: [{name: a}, {name: b}, {name: c}]"}, values: letters,
 		own: "targetPools: [{name: sample, healthChecks: [VALUE]}]", without: "targetPools: [{name: sample}]",

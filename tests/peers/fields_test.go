@@ -36,6 +36,7 @@ var collections = map[string]string{
 	kinds.TargetPool:      "projects/demo-project/regions/us-central1/targetPools/",
 	kinds.ForwardingRule:  "projects/demo-project/regions/us-central1/forwardingRules/",
 	kinds.ServiceAccount:  "projects/demo-project/serviceAccounts/",
+	kinds.Topic:           "projects/demo-project/topics/",
 }
 
 // rivals holds the fields that rule others out, and so get a sample of their own.

@@ -23,7 +23,7 @@ type collection struct {
 }
 
 // collections holds the emulated ones, by their word in a path.
-var collections = map[string]collection{}
+var collections = map[string]collection{"topics": topics}
 
 var isName = rest.Pattern(`[A-Za-z][-A-Za-z0-9_.~+%]{2,254}`)
 

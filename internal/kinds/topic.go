@@ -1,0 +1,158 @@
+package kinds
+
+import (
+	"strings"
+	"time"
+
+	"google.golang.org/api/pubsub/v1"
+
+	"github.com/gkeup/gkeup/internal/gcp"
+	"github.com/gkeup/gkeup/internal/route"
+	"github.com/gkeup/gkeup/internal/textrule"
+	"github.com/gkeup/gkeup/internal/tfwriter"
+	"github.com/gkeup/gkeup/pkg/tree"
+)
+
+// Topic is the kind of a Pub/Sub topic.
+const Topic = "Topic"
+
+// signatureKey is the label by which a manager knows a topic that it has created.
+const signatureKey = "gkeup-created"
+
+var signatureLabel = tree.Path{{Key: "labels"}}.Entry(signatureKey)
+
+func topicKind() *Kind {
+	return &Kind{
+		Name: Topic, Noun: "topic",
+		Key: "topics", NameRule: topicName, Scope: InProject,
+		Collections: []*gcp.Collection{topicCalls()},
+		Check:       checkTopic,
+		Lifetime: Lifetime{
+			// Pub/Sub has neither request ids nor ids of its own, so one label stands for both.
+			Evidence: BySignature, SignedIn: signatureLabel, ServerID: signatureLabel,
+			Signature:   func(token string) string { return token },
+			Replacement: Never,
+			Order:       AfterItsNodes,
+			Users:       Users{Only: []string{Cluster}},
+		},
+		Message: "Topic",
+		irregular: []fieldRow{
+			{"satisfiesPzs", outputOnly},
+			{"labels", injected(signatureKey)},
+			{"ingestionDataSourceSettings.cloudStorage.avroFormat", excludes("pubsubAvroFormat", "textFormat")},
+			{"ingestionDataSourceSettings.cloudStorage.pubsubAvroFormat", excludes("avroFormat", "textFormat")},
+			{"ingestionDataSourceSettings.cloudStorage.textFormat", excludes("avroFormat", "pubsubAvroFormat")},
+			{"messageTransforms", ordered},
+			{"tags", atCreation},
+		},
+		values: []fieldRow{
+			{"labels", resourceLabels},
+			{"messageRetentionDuration", valid(textrule.OrEmpty(topicRetention))},
+			{"messageStoragePolicy.allowedPersistenceRegions", valid(textrule.RegionName)},
+		},
+		Routes: &route.Table{Rows: topicRows, Creation: createTopic, Deletion: "topics.delete"},
+		Terraform: &tfwriter.Form{
+			Order:     75,
+			Types:     []string{"google_pubsub_topic"},
+			WriteOnly: []string{"tags"},
+			Quirks: map[string]tfwriter.Quirk{
+				"message_storage_policy": kept,
+				"avro_format":            {Choice: true},
+				"pubsub_avro_format":     {Choice: true},
+				"text_format":            {Choice: true},
+			},
+		},
+	}
+}
+
+func checkTopic(e Entry) {
+	if tree.Get(e.Settings, signatureLabel.Keys()...) != nil {
+		e.fail(signatureLabel.String(), "gkeup sets this label itself, to know the topics that it has created: remove it")
+	}
+}
+
+func topicCalls() *gcp.Collection {
+	return &gcp.Collection{
+		Resource: "projects.topics",
+		Form:     "projects/PROJECT/topics/NAME",
+		Calls: gcp.PubSub.Calls(func(s *pubsub.Service) gcp.Verbs {
+			api := s.Projects.Topics
+			return gcp.Verbs{
+				"get":    func(r *gcp.Request) error { return gcp.Do(r, api.Get(r.Name)) },
+				"list":   func(r *gcp.Request) error { return gcp.Page(r, api.List(r.Parent)) },
+				"create": func(r *gcp.Request) error { return gcp.Do(r, api.Create(r.Name, nil)) },
+				"delete": func(r *gcp.Request) error { return gcp.Do(r, api.Delete(r.Name)) },
+				"patch":  func(r *gcp.Request) error { return gcp.Do(r, api.Patch(r.Name, nil)) },
+			}
+		}),
+		Permissions: map[string]string{
+			"get":    "pubsub.topics.get",
+			"list":   "pubsub.topics.list",
+			"create": "pubsub.topics.create",
+			"delete": "pubsub.topics.delete",
+			"patch":  "pubsub.topics.update",
+		},
+	}
+}
+
+// Pub/Sub also takes ~ and %, which the client lets into no URL.
+var topicCharacters = textrule.Matching(`[A-Za-z][-A-Za-z0-9_.+]{2,}`, 255,
+	"is not a valid name: use 3 to 255 letters, digits, '-', '_', '.' and '+', starting with a letter")
+
+func topicName(text string) string {
+	if strings.HasPrefix(text, "goog") {
+		return "starts with goog, which Google keeps for itself: choose another name"
+	}
+	return topicCharacters(text)
+}
+
+func topicRetention(text string) string {
+	if problem := textrule.Duration(text); problem != "" {
+		return problem
+	}
+	if span, _ := time.ParseDuration(text); span < 10*time.Minute || span > 31*24*time.Hour {
+		return "is out of range: write from 600s (10 minutes) to 2678400s (31 days)"
+	}
+	return ""
+}
+
+func topicRows() []route.Row {
+	p := route.Row{Method: &route.Method{Name: "topics.patch"}, Field: "topic.", Group: "patch", Steps: topicSteps}
+	return append(fixed("", "name tags"),
+		each(p, "ingestionDataSourceSettings kmsKeyName labels messageRetentionDuration messageStoragePolicy messageTransforms schemaSettings")...)
+}
+
+// topicSteps sends each changed field whole, under a mask. A field that the mask names and the request lacks is cleared.
+func topicSteps(b *route.Batch) ([]route.Request, error) {
+	// Neither object is valid without its one required field, so emptying that removes the object.
+	if len(tree.List[string](b.After, "messageStoragePolicy", "allowedPersistenceRegions")) == 0 {
+		if tree.As[bool](b.After, "messageStoragePolicy", "enforceInTransit") && b.Touches("messageStoragePolicy.enforceInTransit") {
+			return nil, route.Refuse("messageStoragePolicy.enforceInTransit", "counts only with allowedPersistenceRegions; list some, or leave the field out")
+		}
+		delete(b.After, "messageStoragePolicy")
+	}
+	if tree.As[string](b.After, "schemaSettings", "schema") == "" {
+		if b.Touches("schemaSettings") && !b.Touches("schemaSettings.schema") {
+			return nil, route.Refuse("schemaSettings", "counts only with a schema; declare schemaSettings.schema, or leave the object out")
+		}
+		delete(b.After, "schemaSettings")
+	}
+	topic := tree.Tree{}
+	var mask []string
+	for _, row := range b.Rows {
+		mask = append(mask, row.Path)
+		if value := b.After[row.Path]; value != nil {
+			topic[row.Path] = value
+		}
+	}
+	r := b.Request(b.Rows[0].Method, b.Changes)
+	r.Call.Body = tree.Tree{"topic": topic, "updateMask": strings.Join(mask, ",")}
+	return []route.Request{r}, nil
+}
+
+// createTopic sends no name in the body, where the API has the whole path.
+func createTopic(t *route.Table, id string, settings tree.Tree) (route.Request, error) {
+	topic := t.Creatable("", settings)
+	delete(topic, "name")
+	return route.Creating("topics.create", id, topic), nil
+}
