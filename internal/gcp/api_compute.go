@@ -45,7 +45,7 @@ func computeSupport(service *Service[compute.Service]) []*Collection {
 				api := s.GlobalOperations
 				return Verbs{
 					"wait": func(r *Request) error { return Do(r, api.Wait(r.Project, r.Last)) },
-					"list": func(r *Request) error { return Page(r, filtered(r, api.List(r.Project))) },
+					"list": func(r *Request) error { return Page(r, Filtered(r, api.List(r.Project))) },
 				}
 			}),
 			Permissions: map[string]string{
@@ -60,7 +60,7 @@ func computeSupport(service *Service[compute.Service]) []*Collection {
 				api := s.RegionOperations
 				return Verbs{
 					"wait": func(r *Request) error { return Do(r, api.Wait(r.Project, r.Place, r.Last)) },
-					"list": func(r *Request) error { return Page(r, filtered(r, api.List(r.Project, r.Place))) },
+					"list": func(r *Request) error { return Page(r, Filtered(r, api.List(r.Project, r.Place))) },
 				}
 			}),
 			Permissions: map[string]string{

@@ -12,6 +12,8 @@ import (
 
 	"google.golang.org/api/container/v1"
 	"google.golang.org/genproto/googleapis/rpc/code"
+
+	"github.com/gkeup/gkeup/pkg/tree"
 )
 
 // GKE is the Kubernetes Engine API.
@@ -184,11 +186,12 @@ func (c *Client) ListClusters(ctx context.Context, project string) (clusters map
 	}
 	clusters = make(map[string]json.RawMessage, len(items))
 	for _, item := range items {
-		var id struct{ Name, Location, Zone string }
-		if err := decodeObject(item, &id); err != nil {
+		top, err := decodeTop(item, 1)
+		if err != nil {
 			return nil, false, call.fail(Permanent, err)
 		}
-		clusters[cmp.Or(id.Location, id.Zone)+"/"+id.Name] = item
+		location := cmp.Or(tree.As[string](top, "location"), tree.As[string](top, "zone"))
+		clusters[location+"/"+tree.As[string](top, "name")] = item
 	}
 	return clusters, complete, nil
 }

@@ -44,10 +44,10 @@ func Page[C interface {
 	return Do(r, call)
 }
 
-// filtered narrows a list by the call's filter.
-func filtered[C interface{ Filter(string) C }](r *Request, call C) C {
-	if r.filter != "" {
-		return call.Filter(r.filter)
+// Filtered narrows a list by the call's filter.
+func Filtered[C interface{ Filter(string) C }](r *Request, call C) C {
+	if r.Filter != "" {
+		return call.Filter(r.Filter)
 	}
 	return call
 }

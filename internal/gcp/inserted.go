@@ -14,7 +14,7 @@ import (
 // was. It waits for an insert that is still running.
 func (c *Client) Inserted(ctx context.Context, name, prefix string) (string, error) {
 	scope := path.Dir(path.Dir(name))
-	call := Call{Method: "regionOperations.list", Name: scope + "/operations", filter: "clientOperationId eq " + prefix + ".*"}
+	call := Call{Method: "regionOperations.list", Name: scope + "/operations", Filter: "clientOperationId eq " + prefix + ".*"}
 	if path.Base(scope) == "global" {
 		call.Method = "globalOperations.list"
 	}

@@ -4,10 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"maps"
-	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -84,34 +80,4 @@ func list[T any](ctx context.Context, c *Client, call Call) (items []T, complete
 		}
 	}
 	return nil, false, r.fail(Permanent, errors.New("the server gave the same page token twice"))
-}
-
-// page is one answer to a list.
-type page[T any] struct {
-	Items         []T
-	MissingZones  []string
-	NextPageToken string
-}
-
-// decodePage reads a page whose items are under a key.
-func decodePage[T any](body []byte, key string) (page[T], error) {
-	// A struct with the key as a tag reads a fleet's list in one pass, where a map would take two and a copy.
-	fields := reflect.VisibleFields(reflect.TypeFor[page[T]]())
-	fields[0].Tag = reflect.StructTag(fmt.Sprintf("json:%q", key))
-	tagged := reflect.New(reflect.StructOf(fields))
-	if err := decodeObject(body, tagged.Interface()); err != nil {
-		return page[T]{}, err
-	}
-	decoded := tagged.Elem().Convert(reflect.TypeFor[page[T]]()).Interface().(page[T])
-	if len(decoded.Items) > 0 {
-		return decoded, nil
-	}
-	// The APIs leave the key out of an empty list, so a wrong key would pass for one.
-	whole, err := Decode(body)
-	for _, other := range slices.Sorted(maps.Keys(whole)) {
-		if len(tree.List[tree.Tree](whole, other)) > 0 {
-			return page[T]{}, fmt.Errorf("the answer lists its items under %q, not under %q", other, key)
-		}
-	}
-	return decoded, err
 }

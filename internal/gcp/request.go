@@ -32,8 +32,8 @@ type Call struct {
 	// RequestID is a UUID that makes the repeat of a Compute write harmless.
 	// Methods that take none ignore it.
 	RequestID string
-
-	filter string // of a list of Compute operations
+	// Filter narrows a list of Compute's. A method whose call does not use Filtered ignores it.
+	Filter string
 }
 
 // access is what a method does, and so which of the Client's functions takes it.
@@ -212,16 +212,4 @@ func (r *Request) fetch(ctx context.Context) ([]byte, error) {
 			return nil, r.fail(Permanent, err)
 		}
 	}
-}
-
-// decodeObject decodes a response. It refuses null, which would leave out
-// empty and so pass for a resource or a list that is not there.
-func decodeObject(body []byte, out any) error {
-	if start := slices.IndexFunc(body, func(b byte) bool { return b > ' ' }); start < 0 || body[start] != '{' {
-		return errors.New("the answer is not a JSON object; " + foreignFix)
-	}
-	if err := json.Unmarshal(body, out); err != nil {
-		return fmt.Errorf("cannot read the answer: %w", err)
-	}
-	return nil
 }

@@ -48,7 +48,7 @@ func instanceGroupCalls() *gcp.Collection {
 			api := s.InstanceGroupManagers
 			return gcp.Verbs{
 				"get":            func(r *gcp.Request) error { return gcp.Do(r, api.Get(r.Project, r.Place, r.Last)) },
-				"list":           func(r *gcp.Request) error { return gcp.Page(r, api.List(r.Project, r.Place)) },
+				"list":           func(r *gcp.Request) error { return gcp.Page(r, gcp.Filtered(r, api.List(r.Project, r.Place))) },
 				"setTargetPools": func(r *gcp.Request) error { return gcp.Change(r, api.SetTargetPools(r.Project, r.Place, r.Last, nil)) },
 			}
 		}),

@@ -20,7 +20,7 @@ const (
 	// writeTimeout bounds a write that goes on after the run was cancelled.
 	writeTimeout = 30 * time.Second
 	// Each write stores the whole record. So notes wait in proportion to its size, and n tasks do not write n resources each.
-	pausePerResource = 5 * time.Millisecond
+	pausePerResource = 20 * time.Millisecond
 	longestPause     = 5 * time.Second
 )
 

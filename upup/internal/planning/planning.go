@@ -57,6 +57,7 @@ func Plan(ctx context.Context, r Request) (*plan.Plan, error) {
 		defer api.Release(expected(m))
 		c := &cluster{model: m, out: p.Clusters[i], api: api, policy: r.Policy, only: r.Only, abort: abort}
 		c.policy.Records = records.For(ctx, m.Key(), api.IDOfCluster(m.Cluster.ID))
+		defer records.Forget(m.Key()) // The records of a fleet would otherwise be a third of its memory.
 		if teardown {
 			return c.teardown(ctx)
 		}

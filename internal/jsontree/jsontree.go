@@ -1,0 +1,31 @@
+// Package jsontree decodes JSON into the values of a tree.Tree, as encoding/json does but several
+// times faster: in one pass, into maps of the right size, with one copy of each string that repeats.
+// The APIs' answers are most of what a large plan reads. Whatever is unusual, every error included, is left to encoding/json.
+package jsontree
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"sync"
+)
+
+// maxDepth is encoding/json's limit on nesting.
+const maxDepth = 10000
+
+// Decode returns what json.Unmarshal would put in an any.
+func Decode(data []byte) (any, error) { return DecodeTop(data, maxDepth) }
+
+// DecodeTop is Decode for so many levels of objects and arrays. Those
+// below are checked, and given as a json.RawMessage that is a part of data.
+func DecodeTop(data []byte, levels int) (any, error) {
+	d := decoders.Get().(*decoder)
+	defer decoders.Put(d)
+	value, ok := d.document(data, levels)
+	if !ok {
+		return nil, cmp.Or(json.Unmarshal(data, new(any)), fmt.Errorf("cannot read the JSON at byte %d", d.at))
+	}
+	return value, nil
+}
+
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
