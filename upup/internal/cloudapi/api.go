@@ -17,17 +17,17 @@ import (
 
 // API reads the cloud. The trees that it returns may be shared and must not be modified.
 type API struct {
-	client  *gcp.Client
-	configs *memo[tree.Tree]
+	client *gcp.Client
+	*common
 	// snapshot is nil if every read goes to the API.
 	snapshot *snapshot
 }
 
-// New returns an API that remembers nothing but the versions on offer.
-func New(client *gcp.Client) *API { return &API{client: client, configs: &memo[tree.Tree]{}} }
+// New returns an API that remembers nothing but the versions on offer, and which zones have many instance groups.
+func New(client *gcp.Client) *API { return &API{client: client, common: newCommon()} }
 
 // Live returns an API whose reads all go to the cloud, even if this one is a snapshot.
-func (a *API) Live() *API { return &API{client: a.client, configs: a.configs} }
+func (a *API) Live() *API { return &API{client: a.client, common: a.common} }
 
 // Client returns the client, for writes and operations.
 func (a *API) Client() *gcp.Client { return a.client }
@@ -108,17 +108,19 @@ func (a *API) List(ctx context.Context, kind, scope string) ([]tree.Tree, error)
 }
 
 func (a *API) list(ctx context.Context, collection string) ([]tree.Tree, error) {
-	list := func() ([]tree.Tree, error) {
-		items, complete, err := a.client.List(ctx, gcp.Call{Method: path.Base(collection) + ".list", Name: collection})
-		if err == nil && !complete {
-			err = fmt.Errorf("some zones did not answer for %s; run again", collection)
-		}
-		return items, err
-	}
+	list := func() ([]tree.Tree, error) { return a.fetchList(ctx, collection, "") }
 	if a.snapshot == nil {
 		return list()
 	}
 	return a.snapshot.lists.get(collection, list)
+}
+
+func (a *API) fetchList(ctx context.Context, collection, filter string) ([]tree.Tree, error) {
+	items, complete, err := a.client.List(ctx, gcp.Call{Method: path.Base(collection) + ".list", Name: collection, Filter: filter})
+	if err == nil && !complete {
+		err = fmt.Errorf("some zones did not answer for %s; run again", collection)
+	}
+	return items, err
 }
 
 // Policy returns the IAM policy of the project in an ID, conditions included.

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -29,28 +30,31 @@ type Group struct {
 // A group that has just gone is left out.
 func (a *API) Groups(ctx context.Context, pools ...tree.Tree) ([]Group, error) {
 	var named []Group
-	zones := map[string]*[]tree.Tree{}
-	var reads errgroup.Group
+	namesIn := map[string][]string{}
 	for _, pool := range pools {
-		for _, link := range tree.List[string](pool, "instanceGroupUrls") {
-			id := gcpname.Relative(link)
+		for _, id := range GroupLinks(pool) {
 			named = append(named, Group{ID: id, Pool: tree.As[string](pool, "name")})
-			if zone := path.Dir(id); zones[zone] == nil {
-				items := new([]tree.Tree)
-				zones[zone] = items
-				reads.Go(func() (err error) {
-					*items, err = a.list(ctx, zone)
-					return err
-				})
-			}
+			namesIn[path.Dir(id)] = append(namesIn[path.Dir(id)], path.Base(id))
 		}
+	}
+	zones := map[string]map[string]tree.Tree{}
+	var mu sync.Mutex
+	var reads errgroup.Group
+	for zone, names := range namesIn {
+		reads.Go(func() error {
+			found, err := a.groupsIn(ctx, zone, names)
+			mu.Lock()
+			defer mu.Unlock()
+			zones[zone] = found
+			return err
+		})
 	}
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
 	var groups []Group
 	for _, group := range named {
-		live := find(*zones[path.Dir(group.ID)], "name", path.Base(group.ID))
+		live := zones[path.Dir(group.ID)][path.Base(group.ID)]
 		if live == nil {
 			continue
 		}
@@ -62,6 +66,27 @@ func (a *API) Groups(ctx context.Context, pools ...tree.Tree) ([]Group, error) {
 		groups = append(groups, group)
 	}
 	return groups, nil
+}
+
+// largeFrom is the number of groups in a zone from which an apply asks for fewer by name.
+const largeFrom = 16
+
+// groupsIn returns, by name, at least the named groups of a zone's collection.
+func (a *API) groupsIn(ctx context.Context, zone string, names []string) (map[string]tree.Tree, error) {
+	read := func(filter string) (map[string]tree.Tree, error) {
+		items, err := a.fetchList(ctx, zone, filter)
+		if len(items) >= largeFrom {
+			a.largeZones.Store(zone, true)
+		}
+		return byName(items), err
+	}
+	if a.snapshot != nil {
+		return a.snapshot.groups.get(zone, func() (map[string]tree.Tree, error) { return read("") })
+	}
+	if _, large := a.largeZones.Load(zone); large && len(names) < largeFrom {
+		return read("name eq " + strings.Join(names, "|")) // No character of a name is special in a pattern.
+	}
+	return read("")
 }
 
 // GroupLinks returns the IDs of a live pool's instance groups.
@@ -98,7 +123,7 @@ func Identity(kind string, live tree.Tree) string {
 // Differ reports whether two identities are known to be those of two resources.
 func Differ(a, b string) bool {
 	shared := func(part string) bool { return slices.Contains(strings.Fields(b), part) }
-	return a != "" && b != "" && !slices.ContainsFunc(strings.Fields(a), shared)
+	return a != b && a != "" && b != "" && !slices.ContainsFunc(strings.Fields(a), shared)
 }
 
 // Identifying returns a resource with nothing but what Identity reads.

@@ -22,6 +22,8 @@ type lookup func(id string) (live tree.Tree, ok bool)
 type snapshot struct {
 	resources memo[tree.Tree]
 	lists     memo[[]tree.Tree]
+	// groups holds each zone's instance groups by name.
+	groups memo[map[string]tree.Tree]
 	// bulk holds the lists that stand in for single reads, by collection. It does not change once made.
 	bulk map[string]func() (lookup, error)
 
@@ -37,7 +39,7 @@ type Ref struct{ Kind, ID string }
 // expected resources share a collection, it starts to list that at once.
 func (a *API) Snapshot(ctx context.Context, expected []Ref) *API {
 	s := &snapshot{bulk: map[string]func() (lookup, error){}, users: map[string]int{}}
-	view := &API{client: a.client, configs: a.configs, snapshot: s}
+	view := &API{client: a.client, common: a.common, snapshot: s}
 	counts := map[string]int{}
 	for _, ref := range expected {
 		collection := bulkCollection(ref.Kind, ref.ID)
@@ -109,9 +111,14 @@ func (a *API) indexClusters(ctx context.Context, collection string) (lookup, err
 
 func (a *API) indexByName(ctx context.Context, collection string) (lookup, error) {
 	items, err := a.list(ctx, collection)
-	byName := make(map[string]tree.Tree, len(items))
+	index := byName(items)
+	return func(id string) (tree.Tree, bool) { return tree.Clone(index[path.Base(id)]), true }, err
+}
+
+func byName(items []tree.Tree) map[string]tree.Tree {
+	index := make(map[string]tree.Tree, len(items))
 	for _, item := range items {
-		byName[tree.As[string](item, "name")] = item
+		index[tree.As[string](item, "name")] = item
 	}
-	return func(id string) (tree.Tree, bool) { return tree.Clone(byName[path.Base(id)]), true }, err
+	return index
 }

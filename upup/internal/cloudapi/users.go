@@ -37,7 +37,7 @@ func (a *API) Usage(ctx context.Context, used Ref, clusterID string) (*Usage, er
 	var reads errgroup.Group
 	read := func(kind, scope string, optional bool) {
 		reads.Go(func() error {
-			items, err := a.List(ctx, kind, scope)
+			items, err := a.sharedList(ctx, scope+"/"+collectionOf(kind))
 			mu.Lock()
 			defer mu.Unlock()
 			for _, item := range items {
@@ -81,8 +81,17 @@ func mayUse(k *kinds.Kind, used string) bool {
 	case IsPool(k.Name), slices.Contains(users.Except, k.Name): // A cluster lists its pools itself.
 		return false
 	}
-	return refers(k.Fields(), used)
+	pair := [2]string{k.Name, used}
+	found, known := references.Load(pair)
+	if !known {
+		found = refers(k.Fields(), used)
+		references.Store(pair, found)
+	}
+	return found.(bool)
 }
+
+// references holds, for two kinds, whether one can refer to the other. It takes a walk over all fields to tell.
+var references sync.Map
 
 func idIn(scope, kind string, item tree.Tree) string {
 	if IsCluster(kind) {

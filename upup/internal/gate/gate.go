@@ -187,7 +187,7 @@ func (g *Gate) readSurroundings(ctx context.Context, records *claims.Records, r 
 	}
 	if g.needsCluster(r) && !deletesInCluster(r) {
 		reads.Go(func() (err error) {
-			f.cluster, err = g.API.Cluster(ctx, g.clusterOf(r))
+			f.cluster, err = g.API.SharedCluster(ctx, g.clusterOf(r))
 			return err
 		})
 	}

@@ -38,10 +38,10 @@ func (g *Gate) readResource(ctx context.Context, r Removal, f *facts) (err error
 	case r.Changes != nil:
 		f.live = r.Shown
 	case cloudapi.IsCluster(r.Kind):
-		f.cluster, err = g.API.Cluster(ctx, r.ID)
+		f.cluster, err = g.API.SharedCluster(ctx, r.ID)
 		f.live = f.cluster
 	case cloudapi.IsPool(r.Kind):
-		f.cluster, err = g.API.Cluster(ctx, r.ID)
+		f.cluster, err = g.API.SharedCluster(ctx, r.ID)
 		f.live = cloudapi.Pool(f.cluster, path.Base(r.ID))
 	default:
 		f.live, err = r.Read(ctx)
