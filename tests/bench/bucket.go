@@ -21,7 +21,11 @@ func onBucket(ctx context.Context) error {
 				return err
 			}
 			spent, err := r.repeated(r.update(ctx))
-			fmt.Printf("| %s | %.2f s | %d | %d |\n", name, spent.seconds(), spent.requests, spent.roundTrips)
+			if err != nil {
+				return err
+			}
+			roundTrips, err := r.roundTrips(r.update(ctx))
+			fmt.Printf("| %s | %.2f s | %d | %d |\n", name, spent.seconds(), spent.requests, roundTrips)
 			return err
 		}
 		if err := measure("plan their creation", "old"); err != nil {

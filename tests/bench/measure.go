@@ -41,9 +41,9 @@ func (c command) watch(beside func(pid int, done <-chan struct{})) error {
 type cost struct {
 	wall time.Duration
 	// cpu is the user and system time of the process.
-	cpu                  time.Duration
-	mebi                 float64
-	requests, roundTrips int
+	cpu      time.Duration
+	mebi     float64
+	requests int
 }
 
 func (c cost) seconds() float64 { return c.wall.Seconds() }
@@ -58,7 +58,7 @@ func (r *rig) once(c command) (cost, error) {
 		return cost{}, err
 	}
 	spent := cost{wall: time.Since(start), cpu: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}
-	spent.requests, spent.roundTrips = seen.counts()
+	spent.requests, _ = seen.counts()
 	return spent, nil
 }
 

@@ -6,31 +6,62 @@ import (
 	"time"
 )
 
-// traffic counts requests, and the longest chain of them in which each was sent after the last was answered.
-// A client that is slow to send may lengthen the chain, so it is an upper bound on the round trips that a run needs.
+// traffic delays and counts the requests of one run.
 type traffic struct {
-	mu                   sync.Mutex
-	requests, roundTrips int
+	// inRounds holds all answers back until the client has nothing more to ask, and then gives them at once.
+	// The number of such rounds is the run's round trips, however slow the machine is.
+	inRounds bool
+
+	mu               sync.Mutex
+	requests, rounds int
+	// release ends the current round, when quiet fires.
+	release chan struct{}
+	quiet   *time.Timer
 }
 
-// delay holds a request up for the latency.
+// quietTime is how long a client has to be silent for a round to end.
+const quietTime = 500 * time.Millisecond
+
+// delay holds a request up.
 func (t *traffic) delay() {
-	t.mu.Lock()
-	t.requests++
-	chain := t.roundTrips + 1
-	t.mu.Unlock()
-
-	time.Sleep(latency)
-
-	t.mu.Lock()
-	t.roundTrips = max(t.roundTrips, chain)
-	t.mu.Unlock()
+	if release := t.arrive(); release != nil {
+		<-release
+	} else {
+		time.Sleep(latency)
+	}
 }
 
-func (t *traffic) counts() (requests, roundTrips int) {
+// arrive counts a request, and returns what ends its round, if there are rounds.
+func (t *traffic) arrive() <-chan struct{} {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.requests, t.roundTrips
+	t.requests++
+	if !t.inRounds {
+		return nil
+	}
+	if t.release == nil || !t.quiet.Stop() {
+		release := make(chan struct{})
+		t.release, t.quiet = release, time.AfterFunc(quietTime, func() { close(release) })
+		t.rounds++
+	}
+	t.quiet.Reset(quietTime)
+	return t.release
+}
+
+func (t *traffic) counts() (requests, rounds int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.requests, t.rounds
+}
+
+// roundTrips counts those of one run.
+func (r *rig) roundTrips(c command) (int, error) {
+	seen := &traffic{inRounds: true}
+	r.traffic.Store(seen)
+	defer r.traffic.Store(nil)
+	err := c.run()
+	_, rounds := seen.counts()
+	return rounds, err
 }
 
 // delayed adds the latency to a server while a run is measured.
