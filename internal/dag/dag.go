@@ -132,6 +132,7 @@ func (r *run) dispatch(ctx context.Context) {
 
 // work runs node, and then others for as long as one is ready.
 func (r *run) work(ctx context.Context, node int) {
+	growStack(0)
 	more := true
 	defer func() {
 		if !more {

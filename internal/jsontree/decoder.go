@@ -14,7 +14,7 @@ type decoder struct {
 	keys   []string
 	values []any
 	// recent holds short strings by their hash. They are boxed, since that too takes an allocation.
-	recent [4096]any
+	recent [2048]any
 }
 
 // longestShared is the length above which a string is not likely to repeat.
@@ -22,14 +22,15 @@ const longestShared = 64
 
 var seed = maphash.MakeSeed()
 
-func (d *decoder) document(data []byte, levels int) (any, bool) {
-	d.scanner, d.levels = scanner{data: data}, levels
-	value, ok := d.value()
+func (d *decoder) begin(data []byte, levels int) { d.scanner, d.levels = scanner{data: data}, levels }
+
+// end lets go of the input, and reports whether a value was read and was all of it.
+func (d *decoder) end(read bool) bool {
 	d.skipSpace()
-	ok = ok && d.at == len(data)
+	whole := read && d.at == len(d.data)
 	d.data = nil
 	d.drop(0, 0)
-	return value, ok
+	return whole
 }
 
 func (d *decoder) value() (any, bool) {

@@ -1,6 +1,6 @@
-// Package jsontree decodes JSON into the values of a tree.Tree, as encoding/json does but several
-// times faster: in one pass, into maps of the right size, with one copy of each string that repeats.
-// The APIs' answers are most of what a large plan reads. Whatever is unusual, every error included, is left to encoding/json.
+// Package jsontree does with the JSON of trees what encoding/json does, but several times
+// faster: it reads in one pass, into maps of the right size, with one copy of each string that
+// repeats. A large plan is mostly that. Whatever is unusual, every error included, is left to encoding/json.
 package jsontree
 
 import (
@@ -21,8 +21,9 @@ func Decode(data []byte) (any, error) { return DecodeTop(data, maxDepth) }
 func DecodeTop(data []byte, levels int) (any, error) {
 	d := decoders.Get().(*decoder)
 	defer decoders.Put(d)
-	value, ok := d.document(data, levels)
-	if !ok {
+	d.begin(data, levels)
+	value, ok := d.value()
+	if !d.end(ok) {
 		return nil, cmp.Or(json.Unmarshal(data, new(any)), fmt.Errorf("cannot read the JSON at byte %d", d.at))
 	}
 	return value, nil

@@ -11,7 +11,7 @@ import (
 func FuzzAgreesWithEncodingJSON(f *testing.F) {
 	for _, text := range []string{
 		` { "a" : [ 1 , -0.5e3, 0, true, false, null, "", {}, [] ] , "b": {"a": {"c": "x"}}, "b\u00e9": "\n\"\\" } `,
-		`{"a": 1, "a": 2}`, `"é \ud83d\ude00 \ud83d"`, "\"\xff\x7f\"", "\"\x01\"", `"\x"`, `"\`, `"a`, `"` + strings.Repeat("long", 20) + `"`,
+		`{"a": 1, "a": 2}`, `{"<": "&", ">": [-0, 1.5, 3000000000, 1e21]}`, `"é \ud83d\ude00 \ud83d"`, "\"\xff\x7f\"", "\"\x01\"", `"\x"`, `"\`, `"a`, `"` + strings.Repeat("long", 20) + `"`,
 		``, ` `, `{`, `{"a"}`, `{"a":}`, `{"a":1,}`, `{1:2}`, `[1,]`, `[1 2]`, `[}`, `[[1}]`, `{} {}`, "{}\x00", `tru`, `nul`, `truex`,
 		`01`, `1.`, `-`, `+1`, `1e`, `1e999`, `[[1e999]]`, `9007199254740993`, `[[{"a": 01}]]`, `[[{"a": "\q"}]]`,
 		strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth),
@@ -25,6 +25,9 @@ func FuzzAgreesWithEncodingJSON(f *testing.F) {
 		got, err := Decode(data)
 		if fmt.Sprint(err) != fmt.Sprint(wantErr) || err == nil && !reflect.DeepEqual(got, want) {
 			t.Errorf("got %#v, %v; want %#v, %v", got, err, want, wantErr)
+		}
+		if encoded, _ := json.Marshal(got); string(Append(nil, got)) != string(encoded) {
+			t.Errorf("it is encoded as %s, want %s", Append(nil, got), encoded)
 		}
 		if _, err := DecodeTop(data, 0); err == nil && !json.Valid(data) || err != nil && wantErr == nil {
 			t.Errorf("without decoding, the error is %v; want %v", err, wantErr)

@@ -4,9 +4,9 @@ package stored
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 
+	"github.com/gkeup/gkeup/internal/jsontree"
 	"github.com/gkeup/gkeup/pkg/manifest"
 	"github.com/gkeup/gkeup/pkg/state"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -31,6 +31,6 @@ func Digest(spec tree.Tree) string {
 	if spec == nil {
 		return ""
 	}
-	text, _ := json.Marshal(spec) // A tree holds nothing but JSON.
+	text := jsontree.Append(make([]byte, 0, 2048), spec)
 	return fmt.Sprintf("%x", sha256.Sum256(text))
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/gkeup/gkeup/internal/jsontree"
 	"github.com/gkeup/gkeup/internal/versioned"
 )
 
@@ -73,7 +74,11 @@ func encode(s stored, previous *stored) ([]byte, error) {
 // decode reads the record that was found under name. Errors call it by place, its path or URL.
 func decode(name, place string, data []byte) (*stored, error) {
 	var s stored
-	err := versioned.Decode(data, &s)
+	var err error
+	if !jsontree.TryDecodeInto(data, &s) {
+		s = stored{}
+		err = versioned.Decode(data, &s)
+	}
 	if known := (stored{}); err != nil && decodeKnownKeys(data, &known) == nil {
 		s = known
 		s.newer = fmt.Errorf("record %s holds a key that this gkeup does not know (%w): upgrade gkeup", place, err)

@@ -4,10 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/gkeup/gkeup/internal/jsontree"
+	"github.com/gkeup/gkeup/internal/versioned"
 )
 
 // The fixture uses every field of format 1, and its path pins the layout and
@@ -90,6 +94,28 @@ func FuzzDecode(f *testing.F) {
 		ok(t, err)
 		if second := must(encode(*s, s)); !bytes.Equal(first, second) {
 			t.Errorf("the record changed from\n%s\nto\n%s", first, second)
+		}
+	})
+}
+
+func FuzzTheFastDecoderAgreesWithTheStrictOne(f *testing.F) {
+	for _, path := range []string{fixtureV1, "testdata/v2/records/" + prodName} {
+		fixture := must(os.ReadFile(path))
+		if !jsontree.TryDecodeInto(fixture, new(stored)) {
+			f.Errorf("%s is left to the strict decoder", path)
+		}
+		f.Add(fixture)
+	}
+	for _, text := range []string{
+		`{"status": {"resources": {"a": null}}}`, `{"spec": null}`, `{"spec": []}`, `{"Status": {}}`, `{"writes": []}`, `{"future": 1}`,
+		`{"spec": {"a": 1}, "spec": {"b": 2}}`, `{"metadata": {"formatVersion": 1.0}}`, `{"status": {"conditions": [{"healthy": false}]}} x`,
+	} {
+		f.Add([]byte(text))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var fast, strict stored
+		if jsontree.TryDecodeInto(data, &fast) && (versioned.Decode(data, &strict) != nil || !reflect.DeepEqual(fast, strict)) {
+			t.Errorf("the fast decoder gives\n%+v\nand the strict one\n%+v", fast, strict)
 		}
 	})
 }

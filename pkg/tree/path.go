@@ -62,7 +62,15 @@ func (p Path) Keys() []string {
 
 // String returns the dotted form.
 func (p Path) String() string {
+	if len(p) == 1 && !p[0].Bracket && plain(p[0].Key) {
+		return p[0].Key
+	}
 	var b strings.Builder
+	size := 0
+	for _, step := range p {
+		size += len(step.Key) + len(`[""]`)
+	}
+	b.Grow(size)
 	for i, step := range p {
 		if step.Bracket || !plain(step.Key) {
 			b.WriteString("[" + strconv.Quote(step.Key) + "]")

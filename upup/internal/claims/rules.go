@@ -25,7 +25,7 @@ type Dropped struct {
 
 // Drop judges this manager's claims on a resource that are not among the wanted settings.
 func (v *Records) Drop(kind, id string, want, live tree.Tree) (Dropped, error) {
-	dropped := Dropped{Stays: map[string]string{}}
+	var dropped Dropped
 	held, err := v.Held(id)
 	if held == nil {
 		return dropped, err
@@ -40,6 +40,10 @@ func (v *Records) Drop(kind, id string, want, live tree.Tree) (Dropped, error) {
 			paths = append(paths, path)
 		}
 	}
+	if len(paths) == 0 {
+		return dropped, nil
+	}
+	dropped.Stays = map[string]string{}
 	slices.Sort(paths)
 	for _, path := range paths {
 		claim, value := held.Claims[path], diff.Get(kinds.Fields(kind), live, path)

@@ -1,9 +1,9 @@
 package cloudapi
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"encoding/binary"
+	"encoding/hex"
 	"hash/crc32"
 	"path"
 	"slices"
@@ -113,11 +113,18 @@ func SameGroups(before, now []string) bool {
 
 // Identity returns what the record keeps to know a resource again: the server's id or, for a pool, a digest of each instance group.
 func Identity(kind string, live tree.Tree) string {
-	var digests []string
-	for _, link := range GroupLinks(live) {
-		digests = append(digests, fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(link))))
+	if id := ServerID(kind, live); id != "" {
+		return id
 	}
-	return cmp.Or(ServerID(kind, live), strings.Join(digests, " "))
+	var digests []byte
+	for i, link := range GroupLinks(live) {
+		if i > 0 {
+			digests = append(digests, ' ')
+		}
+		sum := crc32.ChecksumIEEE([]byte(link))
+		digests = hex.AppendEncode(digests, binary.BigEndian.AppendUint32(nil, sum))
+	}
+	return string(digests)
 }
 
 // Differ reports whether two identities are known to be those of two resources.

@@ -2,7 +2,6 @@ package cloudapi
 
 import (
 	"path"
-	"strings"
 
 	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/tree"
@@ -49,8 +48,15 @@ func ClusterID(project, location, name string) string {
 
 // Prefix returns the first n segments of an ID.
 func Prefix(id string, n int) string {
-	segments := strings.Split(id, "/")
-	return strings.Join(segments[:min(n, len(segments))], "/")
+	for i := range len(id) {
+		if id[i] != '/' {
+			continue
+		}
+		if n--; n == 0 {
+			return id[:i]
+		}
+	}
+	return id
 }
 
 // Project returns the project in an ID.
