@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -93,6 +94,8 @@ func (c *Cloud) serve(w http.ResponseWriter, r *http.Request) {
 		c.sandbox.ServeHTTP(w, r)
 		return
 	}
+	// A request that a hook lets through lands, even if the hook has killed its sender.
+	r = r.WithContext(context.WithoutCancel(r.Context()))
 	hook(w, request, func(w http.ResponseWriter) { c.sandbox.ServeHTTP(w, r) })
 }
 
