@@ -106,3 +106,11 @@ func TestNamesakesAndDefaults(t *testing.T) {
 		})
 	}
 }
+
+func TestAShortNameForTwoResourcesElsewhereIsRefused(t *testing.T) {
+	c := start(t)
+	c.Update(around("net",
+		"networks: [{name: vpc, project: other-project}, {name: vpc, project: third-project}]",
+		"routers: [{name: egress, network: vpc}]"), "--yes").Want(1, "network", "other-project", "third-project", "in full")
+	c.wantWrites()
+}

@@ -31,8 +31,8 @@ type Model struct {
 
 	entries map[string]*manifest.Entry
 	byID    map[string]delta.Declared
-	// firstNamed holds the ID of the first entry of each kind and name, outside the cluster.
-	firstNamed map[kindAndName]string
+	// namesakes holds the IDs of the entries of each kind and name, outside the cluster.
+	namesakes map[kindAndName][]string
 	// outsideOf holds the IDs in Outside by the task that refers to them.
 	outsideOf map[string][]string
 	// renamedTo holds the pools that are renamed, by their old IDs.
@@ -44,12 +44,12 @@ type kindAndName struct{ kind, name string }
 // Build returns the tasks of a document.
 func Build(doc *manifest.Document) (*Model, error) {
 	m := &Model{
-		Document:   doc,
-		entries:    make(map[string]*manifest.Entry, len(doc.Entries)),
-		byID:       make(map[string]delta.Declared, len(doc.Entries)),
-		firstNamed: map[kindAndName]string{},
-		outsideOf:  map[string][]string{},
-		renamedTo:  map[string]*gketasks.NodePool{},
+		Document:  doc,
+		entries:   make(map[string]*manifest.Entry, len(doc.Entries)),
+		byID:      make(map[string]delta.Declared, len(doc.Entries)),
+		namesakes: map[kindAndName][]string{},
+		outsideOf: map[string][]string{},
+		renamedTo: map[string]*gketasks.NodePool{},
 	}
 	for _, entry := range doc.Entries {
 		settings, err := diff.Declared(kinds.Fields(entry.Kind), entry.Settings)
@@ -65,7 +65,9 @@ func Build(doc *manifest.Document) (*Model, error) {
 		m.declare(entry, settings)
 	}
 	for _, task := range m.Tasks {
-		m.resolve(task)
+		if err := m.resolve(task); err != nil {
+			return nil, err
+		}
 	}
 	m.order()
 	return m, nil
@@ -106,8 +108,8 @@ func (m *Model) add(entry *manifest.Entry, kind, id string, settings tree.Tree, 
 		Kind: kind, Name: entry.Name, ID: id, Lifecycle: fi.Lifecycle(entry.Lifecycle), Settings: settings, Exclusive: exclusive,
 	})
 	m.Tasks, m.byID[id], m.entries[id] = append(m.Tasks, task), task, entry
-	if name := (kindAndName{kind, entry.Name}); !cloudapi.InCluster(kind) && m.firstNamed[name] == "" {
-		m.firstNamed[name] = id
+	if name := (kindAndName{kind, entry.Name}); !cloudapi.InCluster(kind) {
+		m.namesakes[name] = append(m.namesakes[name], id)
 	}
 	return task
 }

@@ -26,10 +26,19 @@ type Reference struct {
 }
 
 // resolve writes a task's references out in full, and orders it after the entries that they name.
-func (m *Model) resolve(task delta.Declared) {
+func (m *Model) resolve(task delta.Declared) (err error) {
 	base := task.Base()
 	visitReferences(kinds.Fields(base.Kind), nil, base.Settings, func(at tree.Path, kind, written string) string {
-		id, value := m.target(m.entries[base.ID], kind, written)
+		entry := m.entries[base.ID]
+		named := func(name string) string {
+			ids := m.named(entry, kind, name)
+			if len(ids) > 1 {
+				err = &manifest.Error{Position: entry.PositionOf(at.String()), Message: fmt.Sprintf(
+					"%s: %q may be %s; write the one that is meant in full", at, name, strings.Join(ids, " or "))}
+			}
+			return ids[0]
+		}
+		id, value := kinds.Of(kind).Resolve(written, kinds.Referrer{Place: m.placeOf(entry), Named: named})
 		if target := m.byID[id]; target != nil {
 			dependOn(task, target)
 			return value
@@ -46,6 +55,7 @@ func (m *Model) resolve(task delta.Declared) {
 		}
 		return value
 	})
+	return err
 }
 
 // OutsideOf returns the IDs in Outside that one task refers to.
@@ -85,20 +95,14 @@ func visitReferences(field *schema.Field, at tree.Path, value any, visit func(at
 	return value
 }
 
-// target returns the ID that a reference names, or "", and the spelling that the API takes.
-func (m *Model) target(from *manifest.Entry, kind, written string) (id, value string) {
-	named := func(name string) string { return m.named(from, kind, name) }
-	return kinds.Of(kind).Resolve(written, kinds.Referrer{Place: m.placeOf(from), Named: named})
-}
-
-// named returns the ID for a short name: that of a resource beside the one that
-// refers to it, unless the manifest declares the name elsewhere only.
-func (m *Model) named(from *manifest.Entry, kind, name string) string {
+// named returns the IDs that a short name may stand for: that of a resource beside the one
+// that refers to it, unless the manifest declares the name elsewhere only.
+func (m *Model) named(from *manifest.Entry, kind, name string) []string {
 	beside := kinds.Of(kind).ID(m.placeOf(from), name)
-	if elsewhere, declared := m.firstNamed[kindAndName{kind, name}]; declared && m.byID[beside] == nil {
+	if elsewhere := m.namesakes[kindAndName{kind, name}]; elsewhere != nil && m.byID[beside] == nil {
 		return elsewhere
 	}
-	return beside
+	return []string{beside}
 }
 
 // Describe says where a reference stands and what it names, as the start of a sentence.
