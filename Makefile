@@ -34,15 +34,15 @@ test: build ## Run the tests
 	@test -n '$(GKEUP_RECORDINGS)' || echo 'Skipped the tests on recorded traffic; docs/contributing.md describes GKEUP_RECORDINGS.'
 
 race: ## Run the tests of concurrent code under the race detector
-	$(GO) test -race -timeout 30m ./pkg/state ./pkg/sandbox/... ./internal/dag ./internal/gcp ./tests/property
+	$(GO) test -race -timeout 30m ./pkg/state ./pkg/sandbox/... ./internal/dag ./internal/freshread ./internal/gcp ./tests/property
 
 soak: build ## Run the simulation with 100,000 seeds, the property test with 10,000, and 64 processes on one cluster
 	GKEUP_SEEDS=100000 $(GO) test -count 1 -timeout 0 -run 'TestSimulation$$' ./tests/simulation
 	GKEUP_SEEDS=10000 $(GO) test -timeout 0 ./tests/property
 	GKEUP_PROCESSES=64 $(WITH_BINARY) $(GO) test -count 1 -run ManyManagers ./tests/concurrency
 
-fuzz: ## Fuzz the loaders of manifests, records and saved plans, each for FUZZTIME
-	for package in ./pkg/manifest ./pkg/state ./pkg/plan; do $(GO) test -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 50x $$package || exit; done
+fuzz: ## Fuzz the loaders of manifests, records, saved plans and answers, each for FUZZTIME
+	for package in ./pkg/manifest ./pkg/state ./pkg/plan ./internal/jsontree; do $(GO) test -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 50x $$package || exit; done
 
 bench: build ## Measure gkeup beside Terraform, kops and its release, and as the work grows: make bench [PARTS='release pools']
 	$(WITH_BINARY) GKEUP_RELEASE=$(RELEASE) $(GO) run ./tests/bench $(PARTS)

@@ -79,26 +79,6 @@ func TestFormat1Names(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add(must(os.ReadFile(fixtureV1)))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		s, err := decode(fixtureName, "the file", data)
-		if err != nil {
-			wantError(t, err, "the file")
-			return
-		}
-		first, err := encode(*s, s)
-		if err != nil {
-			return // encoding/json reads a few odd time zones that it will not write
-		}
-		s, err = decode(fixtureName, "the file", first)
-		ok(t, err)
-		if second := must(encode(*s, s)); !bytes.Equal(first, second) {
-			t.Errorf("the record changed from\n%s\nto\n%s", first, second)
-		}
-	})
-}
-
-func FuzzTheFastDecoderAgreesWithTheStrictOne(f *testing.F) {
 	for _, path := range []string{fixtureV1, "testdata/v2/records/" + prodName} {
 		fixture := must(os.ReadFile(path))
 		if !jsontree.TryDecodeInto(fixture, new(stored)) {
@@ -116,6 +96,20 @@ func FuzzTheFastDecoderAgreesWithTheStrictOne(f *testing.F) {
 		var fast, strict stored
 		if jsontree.TryDecodeInto(data, &fast) && (versioned.Decode(data, &strict) != nil || !reflect.DeepEqual(fast, strict)) {
 			t.Errorf("the fast decoder gives\n%+v\nand the strict one\n%+v", fast, strict)
+		}
+		s, err := decode(fixtureName, "the file", data)
+		if err != nil {
+			wantError(t, err, "the file")
+			return
+		}
+		first, err := encode(*s, s)
+		if err != nil {
+			return // encoding/json reads a few odd time zones that it will not write
+		}
+		s, err = decode(fixtureName, "the file", first)
+		ok(t, err)
+		if second := must(encode(*s, s)); !bytes.Equal(first, second) {
+			t.Errorf("the record changed from\n%s\nto\n%s", first, second)
 		}
 	})
 }

@@ -19,7 +19,8 @@ const (
 	expireAfter  = 3 * refreshEvery
 	// writeTimeout bounds a write that goes on after the run was cancelled.
 	writeTimeout = 30 * time.Second
-	// Each write stores the whole record. So notes wait in proportion to its size, and n tasks do not write n resources each.
+	// Each write stores the whole record, and the records of a run compete for the store. So notes wait in
+	// proportion to both, and n tasks do not write n resources each.
 	pausePerResource = 20 * time.Millisecond
 	longestPause     = 5 * time.Second
 )
@@ -33,6 +34,8 @@ const DeleteOperation = "Delete"
 type Journal struct {
 	updater state.Updater
 	key     state.Key
+	// others counts the run's other records.
+	others int
 
 	wake chan struct{}
 	// writing has one slot, so that each edit is written once and in order.
@@ -58,9 +61,9 @@ var who = sync.OnceValue(func() string {
 	return name + "@" + host
 })
 
-// Begin writes the claims of a run, and notes that an operation of that type is running.
-func Begin(ctx context.Context, updater state.Updater, key state.Key, operation string, claim func(*state.Status)) (*Journal, error) {
-	j := &Journal{updater: updater, key: key, wake: make(chan struct{}, 1), writing: make(chan struct{}, 1)}
+// Begin writes the claims of a run, and notes that an operation of that type is running. The run has so many other records.
+func Begin(ctx context.Context, updater state.Updater, key state.Key, others int, operation string, claim func(*state.Status)) (*Journal, error) {
+	j := &Journal{updater: updater, key: key, others: others, wake: make(chan struct{}, 1), writing: make(chan struct{}, 1)}
 	j.operation = state.Operation{ID: uuid.NewString(), Type: operation, State: state.Running, Who: who(), Started: time.Now().UTC()}
 	j.edits = append(j.edits, claim)
 	if err := j.flush(ctx); err != nil {
@@ -92,7 +95,7 @@ func Begin(ctx context.Context, updater state.Updater, key state.Key, operation 
 func (j *Journal) pause() time.Duration {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return min(time.Duration(j.resources)*pausePerResource, longestPause)
+	return min(time.Duration(j.resources+j.others)*pausePerResource, longestPause)
 }
 
 // Note queues an edit of the status. It must be safe to repeat on a newer one.

@@ -35,7 +35,7 @@ func TestAnOperationIsRefreshedWhileItRunsAndExpiresAfterAKill(t *testing.T) {
 			t.Fatal(err)
 		}
 		begin := func(updater state.Updater) *Journal {
-			j, err := Begin(ctx, updater, key, "Update", func(*state.Status) {})
+			j, err := Begin(ctx, updater, key, 0, "Update", func(*state.Status) {})
 			if err != nil {
 				t.Fatal(err)
 			}

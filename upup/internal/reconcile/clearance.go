@@ -23,6 +23,8 @@ import (
 type clearance struct {
 	operation, check slot
 	permit           *gcp.Permit
+	// firstLease queues this run's deletions for a lease, for which they would otherwise poll the store.
+	firstLease slot
 	// leases holds the lease on each of leased.
 	leased []string
 	leases []*lease.Lease
@@ -89,6 +91,12 @@ func (s *sender) clear(ctx context.Context, w write) (waited bool, err error) {
 		return waited, nil
 	}
 	s.releaseLeases(ctx)
+	// An update's next request may need other slots while it holds this one, so only deletions queue.
+	if w.Effect == plan.Deletes && len(w.leases) > 0 {
+		if _, err := s.firstLease.take(ctx, queues.lease(w.leases[0]), waiting); err != nil {
+			return true, err
+		}
+	}
 	for _, resource := range w.leases {
 		held, err := s.acquire(ctx, resource)
 		if err != nil {
@@ -129,6 +137,7 @@ func (c *clearance) releaseLeases(ctx context.Context) {
 		l.Release(ctx)
 	}
 	c.leased, c.leases = nil, nil
+	c.firstLease.leave()
 }
 
 // release gives up everything.

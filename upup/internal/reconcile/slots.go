@@ -38,6 +38,11 @@ func (q *queues) operation(call gcp.Call) slot {
 // check returns a slot for checking a removal.
 func (q *queues) check() slot { return slot{queue: q.of("checks", checksAtOnce), weight: 1} }
 
+// lease returns the slot for asking for the lease on a resource.
+func (q *queues) lease(resource string) slot {
+	return slot{queue: q.of("lease "+resource, 1), weight: 1}
+}
+
 // slot is a task's place in a queue. The zero value holds none.
 type slot struct {
 	queue  *semaphore.Weighted

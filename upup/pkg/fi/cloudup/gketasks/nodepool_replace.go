@@ -94,7 +94,7 @@ func (r *replacing) settled(ctx context.Context) (*survey, error) {
 
 // read surveys the pools, or returns one that is being created or deleted.
 func (r *replacing) read(ctx context.Context) (s *survey, busy tree.Tree, err error) {
-	cluster, err := r.api.Cluster(ctx, r.pool.ID)
+	cluster, err := r.api.SharedCluster(ctx, r.pool.ID)
 	if err != nil {
 		return nil, nil, err
 	}
