@@ -22,7 +22,7 @@ const (
 	// Each write stores the whole record, and the records of a run compete for the store. So notes wait in
 	// proportion to both, and n tasks do not write n resources each.
 	pausePerResource = 20 * time.Millisecond
-	longestPause     = 5 * time.Second
+	longestPause     = refreshEvery
 )
 
 // DeleteOperation is the type of a teardown in the record.
