@@ -34,6 +34,15 @@ func omitted(value any) fieldRule        { return func(f *schema.Field) { f.Omit
 func appended(element string) fieldRule  { return func(f *schema.Field) { f.Appended = element } }
 func excludes(names ...string) fieldRule { return func(f *schema.Field) { f.Excludes = names } }
 
+// oneOf is for an object that holds at most one of these fields.
+func oneOf(names ...string) fieldRule {
+	return func(f *schema.Field) {
+		for i, name := range names {
+			f.Fields[name].Excludes = slices.Concat(names[:i], names[i+1:])
+		}
+	}
+}
+
 func becomes(sent, stored string) fieldRule {
 	return func(f *schema.Field) { f.Becomes = map[string]string{sent: stored} }
 }

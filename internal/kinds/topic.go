@@ -39,9 +39,8 @@ func topicKind() *Kind {
 		irregular: []fieldRow{
 			{"satisfiesPzs", outputOnly},
 			{"labels", injected(signatureKey)},
-			{"ingestionDataSourceSettings.cloudStorage.avroFormat", excludes("pubsubAvroFormat", "textFormat")},
-			{"ingestionDataSourceSettings.cloudStorage.pubsubAvroFormat", excludes("avroFormat", "textFormat")},
-			{"ingestionDataSourceSettings.cloudStorage.textFormat", excludes("avroFormat", "pubsubAvroFormat")},
+			{"ingestionDataSourceSettings", oneOf("awsKinesis", "awsMsk", "azureEventHubs", "cloudStorage", "confluentCloud")},
+			{"ingestionDataSourceSettings.cloudStorage", oneOf("avroFormat", "pubsubAvroFormat", "textFormat")},
 			{"messageTransforms", ordered},
 			{"tags", atCreation},
 		},
@@ -55,6 +54,7 @@ func topicKind() *Kind {
 			Order:     75,
 			Types:     []string{"google_pubsub_topic"},
 			WriteOnly: []string{"tags"},
+			Prepare:   func(_ *tfwriter.ResourceBlock, values tree.Tree) { dropEmptied(values) },
 			Quirks: map[string]tfwriter.Quirk{
 				"message_storage_policy": kept,
 				"avro_format":            {Choice: true},
@@ -68,6 +68,16 @@ func topicKind() *Kind {
 func checkTopic(e Entry) {
 	if tree.Get(e.Settings, signatureLabel.Keys()...) != nil {
 		e.fail(signatureLabel.String(), "gkeup sets this label itself, to know the topics that it has created: remove it")
+	}
+	if len(tree.As[tree.Tree](e.Settings, "labels")) >= 64 {
+		e.fail("labels", "a topic takes 64 labels, and gkeup needs one of them: remove one")
+	}
+	if schema := tree.As[tree.Tree](e.Settings, "schemaSettings"); schema["schema"] == "" && len(schema) > 1 {
+		e.fail("schemaSettings", needsSchema)
+	}
+	policy := tree.As[tree.Tree](e.Settings, "messageStoragePolicy")
+	if policy["allowedPersistenceRegions"] != nil && !hasRegions(e.Settings) && policy["enforceInTransit"] == true {
+		e.fail("messageStoragePolicy.enforceInTransit", needsRegions)
 	}
 }
 
@@ -122,21 +132,36 @@ func topicRows() []route.Row {
 		each(p, "ingestionDataSourceSettings kmsKeyName labels messageRetentionDuration messageStoragePolicy messageTransforms schemaSettings")...)
 }
 
+const (
+	needsRegions = "counts only with allowedPersistenceRegions; list some, or leave the field out"
+	needsSchema  = "counts only with a schema; declare schemaSettings.schema, or leave the other fields out"
+)
+
+func hasRegions(topic tree.Tree) bool {
+	return len(tree.List[string](topic, "messageStoragePolicy", "allowedPersistenceRegions")) > 0
+}
+
+func hasSchema(topic tree.Tree) bool { return tree.As[string](topic, "schemaSettings", "schema") != "" }
+
+// dropEmptied removes, in place, the objects that are not valid without their one required field.
+func dropEmptied(topic tree.Tree) {
+	if !hasRegions(topic) {
+		delete(topic, "messageStoragePolicy")
+	}
+	if !hasSchema(topic) {
+		delete(topic, "schemaSettings")
+	}
+}
+
 // topicSteps sends each changed field whole, under a mask. A field that the mask names and the request lacks is cleared.
 func topicSteps(b *route.Batch) ([]route.Request, error) {
-	// Neither object is valid without its one required field, so emptying that removes the object.
-	if len(tree.List[string](b.After, "messageStoragePolicy", "allowedPersistenceRegions")) == 0 {
-		if tree.As[bool](b.After, "messageStoragePolicy", "enforceInTransit") && b.Touches("messageStoragePolicy.enforceInTransit") {
-			return nil, route.Refuse("messageStoragePolicy.enforceInTransit", "counts only with allowedPersistenceRegions; list some, or leave the field out")
-		}
-		delete(b.After, "messageStoragePolicy")
+	if !hasRegions(b.After) && tree.As[bool](b.After, "messageStoragePolicy", "enforceInTransit") && b.Touches("messageStoragePolicy.enforceInTransit") {
+		return nil, route.Refuse("messageStoragePolicy.enforceInTransit", needsRegions)
 	}
-	if tree.As[string](b.After, "schemaSettings", "schema") == "" {
-		if b.Touches("schemaSettings") && !b.Touches("schemaSettings.schema") {
-			return nil, route.Refuse("schemaSettings", "counts only with a schema; declare schemaSettings.schema, or leave the object out")
-		}
-		delete(b.After, "schemaSettings")
+	if !hasSchema(b.After) && b.Touches("schemaSettings") && !b.Touches("schemaSettings.schema") {
+		return nil, route.Refuse("schemaSettings", needsSchema)
 	}
+	dropEmptied(b.After)
 	topic := tree.Tree{}
 	var mask []string
 	for _, row := range b.Rows {
@@ -154,5 +179,6 @@ func topicSteps(b *route.Batch) ([]route.Request, error) {
 func createTopic(t *route.Table, id string, settings tree.Tree) (route.Request, error) {
 	topic := t.Creatable("", settings)
 	delete(topic, "name")
+	dropEmptied(topic)
 	return route.Creating("topics.create", id, topic), nil
 }

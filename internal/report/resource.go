@@ -45,12 +45,28 @@ func rank(r *plan.Resource) int {
 	return 3
 }
 
+// toldApart returns the resources, with the ID as the name of those that share their kind and name.
+func toldApart(resources []*plan.Resource) []*plan.Resource {
+	holders := map[string]int{}
+	for _, r := range resources {
+		holders[title(r)]++
+	}
+	resources = slices.Clone(resources)
+	for i, r := range resources {
+		if holders[title(r)] > 1 {
+			resources[i] = new(*r)
+			resources[i].Name = r.ID
+		}
+	}
+	return resources
+}
+
 // folded returns the resources, with those that could not be read for one and the same reason as one.
 // A cluster that cannot be read fails each of its pools too.
 func folded(c *plan.Cluster) []*plan.Resource {
 	var resources []*plan.Resource
 	first, more := map[string]int{}, map[int]int{}
-	for _, r := range c.Resources {
+	for _, r := range toldApart(c.Resources) {
 		if r.Error != "" && r.Action == plan.None && len(r.Changes)+len(r.Conflicts) == 0 && r.Unhealthy == "" {
 			if i, seen := first[r.Error]; seen {
 				more[i]++

@@ -159,7 +159,9 @@ func TestAPoolThatIsMadeAgainAfterOurKilledDeletionStays(t *testing.T) {
 
 func TestAPrunedPoolTakesItsStandInAlong(t *testing.T) {
 	c := start(t)
-	with := func(config string) string { return manifest("nodePools: [{name: web}, {name: batch, config: " + config + "}]") }
+	with := func(config string) string {
+		return manifest("nodePools: [{name: web}, {name: batch, config: " + config + "}]")
+	}
 	c.Apply(with("{machineType: e2-small}"))
 	c.kill(c.updating(with("{machineType: e2-small, spot: true}"), replace), true, posts(pools))
 	c.Apply(manifest(web), prune)

@@ -57,3 +57,19 @@ func TestATopicThatAClusterNotifiesIsNotPruned(t *testing.T) {
 	c.Apply(manifest(web), prune)
 	c.wantGone(topic)
 }
+
+func TestTheValuesThatClearATopicsFieldsAlsoCreateIt(t *testing.T) {
+	c := start(t)
+	with := func(fields string) string { return manifest(web, "topics: [{name: events, "+fields+"}]") }
+	c.Apply(with(`schemaSettings: {schema: ""}, messageStoragePolicy: {allowedPersistenceRegions: []}`))
+	c.Update(with(`schemaSettings: {schema: "", encoding: JSON}`)).Want(1, "only with a schema")
+	c.Update(with("messageStoragePolicy: {allowedPersistenceRegions: [], enforceInTransit: true}")).Want(1, "only with allowedPersistenceRegions")
+}
+
+func TestATopicHasOneSourceAtATime(t *testing.T) {
+	c := start(t)
+	for _, source := range []string{"cloudStorage: {bucket: b}", "awsKinesis: {streamArn: a}"} {
+		c.Apply(manifest(web, "topics: [{name: events, ingestionDataSourceSettings: {"+source+"}}]"))
+	}
+	same(t, "the number of sources", len(tree.As[tree.Tree](c.Get(topic), "ingestionDataSourceSettings")), 1)
+}

@@ -114,3 +114,26 @@ func TestAShortNameForTwoResourcesElsewhereIsRefused(t *testing.T) {
 		"routers: [{name: egress, network: vpc}]"), "--yes").Want(1, "network", "other-project", "third-project", "in full")
 	c.wantWrites()
 }
+
+func TestAPlanTellsNamesakesApartAndOnlySelectsOne(t *testing.T) {
+	c := start(t)
+	const abroad = "projects/demo-project/regions/europe-west1/addresses/ip"
+	both, one := around("net", "addresses: [{name: ip}, {name: ip, region: europe-west1}]"), around("net", "addresses: [{name: ip}]")
+	c.Apply(both, "--only", "Address/"+abroad)
+	c.wantGone(regional + "/addresses/ip")
+	c.Apply(both)
+	c.Update(one, "--prune").Want(0, "Address "+abroad+": delete")
+	c.Apply(one, "--prune")
+}
+
+func TestWhatANewerGkeupCreatedStaysInTheRecord(t *testing.T) {
+	c := start(t)
+	store, ours := t.TempDir(), around("net", "addresses: [{name: ip}]")
+	c.Update(ours, "--yes", "--state", store).Want(0)
+	file := harness.Must(filepath.Glob(filepath.Join(store, "records", "*", "*", "*", "net.json")))[0]
+	record := strings.ReplaceAll(string(harness.Must(os.ReadFile(file))), `"Address"`, `"Bucket"`)
+	harness.Check(t, os.WriteFile(file, []byte(record), 0o600))
+	for range 2 {
+		c.Update(around("net"), "--yes", "--prune", "--state", store).Want(0, "upgrade gkeup to delete it")
+	}
+}

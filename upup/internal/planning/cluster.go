@@ -38,7 +38,7 @@ type cluster struct {
 // update plans the manifest's resources and the record's leftovers. All reads overlap.
 func (c *cluster) update(ctx context.Context) error {
 	declared := slices.DeleteFunc(slices.Clone(c.model.Tasks), func(task delta.Declared) bool {
-		return gkemodel.Idle(task) || !c.only.Has(task.Base().Kind, task.Base().Name)
+		return gkemodel.Idle(task) || !c.only.Has(task.Base().Kind, task.Base().Name, task.Base().ID)
 	})
 	var dropped []*plan.Resource
 	errs := dag.Each(ctx, 2, 0, func(ctx context.Context, i int) (err error) {
@@ -80,7 +80,7 @@ func (c *cluster) examineDropped(ctx context.Context) ([]*plan.Resource, error) 
 	for _, id := range slices.Sorted(maps.Keys(record.Status.Resources)) {
 		held, task := record.Status.Resources[id], c.model.Task(id)
 		heir := c.model.RenamedTo(id)
-		selected := c.only.Has(held.Kind, held.Name) || heir != nil && c.only.Has(heir.Kind, heir.Name)
+		selected := c.only.Has(held.Kind, held.Name, id) || heir != nil && c.only.Has(heir.Kind, heir.Name, heir.ID)
 		if task != nil && !gkemodel.Idle(task) || !selected {
 			continue
 		}
@@ -91,7 +91,7 @@ func (c *cluster) examineDropped(ctx context.Context) ([]*plan.Resource, error) 
 			}
 		}
 		if task == nil {
-			unknown = append(unknown, c.unknownLeftover(held.Kind, held.Name, id))
+			unknown = append(unknown, c.unknownLeftover(held.Kind, held.Name, id, held))
 		} else {
 			tasks = append(tasks, task)
 		}
@@ -99,11 +99,14 @@ func (c *cluster) examineDropped(ctx context.Context) ([]*plan.Resource, error) 
 	return append(c.examine(ctx, tasks), unknown...), nil
 }
 
-// unknownLeftover is the plan for a leftover of a kind that a library user's task made.
-func (c *cluster) unknownLeftover(kind, name, id string) *plan.Resource {
+// unknownLeftover is the plan for a leftover of a kind that a library user's task, or a newer gkeup, made. What is held of it may be nil.
+func (c *cluster) unknownLeftover(kind, name, id string, held *state.Resource) *plan.Resource {
 	r := reconcile.NewResource(kind, name, id)
 	r.Leftover, r.Forget = true, c.policy.Leftovers != reconcile.List
 	r.Notes = []string{"kept: gkeup has no task that deletes this kind"}
+	if held != nil && held.Created {
+		r.Notes, r.Forget = append(r.Notes, "a newer gkeup created it, so it stays in the record; upgrade gkeup to delete it"), false
+	}
 	return r
 }
 

@@ -34,7 +34,7 @@ func (c *cluster) teardown(ctx context.Context) error {
 		case base.Lifecycle == fi.LifecycleSync && leftover != nil:
 			tasks = append(tasks, leftover)
 		case base.Lifecycle == fi.LifecycleSync:
-			kept = append(kept, c.unknownLeftover(base.Kind, base.Name, base.ID))
+			kept = append(kept, c.unknownLeftover(base.Kind, base.Name, base.ID, nil))
 		default:
 			r := reconcile.NewResource(base.Kind, base.Name, base.ID)
 			r.Leftover, r.Forget, r.Notes = true, true, []string{"kept: its lifecycle is " + string(base.Lifecycle)}
@@ -48,7 +48,7 @@ func (c *cluster) teardown(ctx context.Context) error {
 		case leftover != nil:
 			tasks = append(tasks, leftover)
 		default:
-			kept = append(kept, c.unknownLeftover(held.Kind, held.Name, id))
+			kept = append(kept, c.unknownLeftover(held.Kind, held.Name, id, held))
 		}
 	}
 	c.out.Resources = append(c.examine(ctx, tasks), kept...)
