@@ -74,9 +74,10 @@ type livePool struct {
 
 func (w *world) refreshCluster(id string) {
 	var live struct {
-		ID, Status     string
-		ResourceLabels map[string]string
-		NodePools      []livePool
+		ID, Status         string
+		ResourceLabels     map[string]string
+		NodePools          []livePool
+		NotificationConfig struct{ Pubsub struct{ Topic string } }
 	}
 	exists := w.get(id, &live)
 	for _, o := range w.poolsOf(id) {
@@ -90,7 +91,8 @@ func (w *world) refreshCluster(id string) {
 	}
 	cluster := w.objects[id]
 	cluster.clusterID = live.ID
-	cluster.status, cluster.keys, cluster.uses = live.Status, nil, []string{networkID, subnetworkID}
+	cluster.status, cluster.keys = live.Status, nil
+	cluster.uses = []string{networkID, subnetworkID, live.NotificationConfig.Pubsub.Topic}
 	cluster.addKeys(labelEntry, slices.Collect(maps.Keys(live.ResourceLabels))...)
 	for _, p := range live.NodePools {
 		pool := poolID(id, p.Name)

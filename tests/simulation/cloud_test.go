@@ -83,6 +83,9 @@ func (w *world) get(id string, into any) bool {
 }
 
 func createdID(c *call) string {
+	if kindOf(c.id) == topics {
+		return c.id
+	}
 	var sent struct {
 		Name, AccountID   string
 		Cluster, NodePool struct{ Name string }
@@ -101,7 +104,8 @@ func (w *world) send(c *call) *answer {
 		return a
 	}
 	op := &operation{call: c, target: w.targetOf(c), due: time.Now()}
-	if c.verb != "setIamPolicy" && kindOf(op.target) != serviceAccounts {
+	immediate := c.verb == "setIamPolicy" || kindOf(op.target) == serviceAccounts || kindOf(op.target) == topics
+	if !immediate {
 		var started struct{ Name string }
 		w.decode(a.Bytes(), &started)
 		if w.operations[started.Name] != nil {
@@ -234,11 +238,12 @@ func (w *world) refresh(id string) {
 	case inCluster(id):
 		w.refreshCluster(parentOf(id))
 	case kindOf(id) != serviceAccounts:
-		w.refreshCompute(id)
+		w.refreshPlain(id)
 	}
 }
 
-func (w *world) refreshCompute(id string) {
+// refreshPlain reads a Compute resource or a topic.
+func (w *world) refreshPlain(id string) {
 	var live struct {
 		Network, Target, IPAddress, Address, Description  string
 		HealthChecks, Instances, SourceRanges, TargetTags []string

@@ -14,7 +14,7 @@ import (
 func (w *world) checkWrite(op *operation) {
 	o := w.objects[op.target]
 	if op.run.elsewhere() {
-		w.addedElsewhere[op.target] = append(w.addedElsewhere[op.target], op.run.manifest.entries(op.target)...)
+		w.unaccounted[op.target] = append(w.unaccounted[op.target], op.run.manifest.entries(op.target)...)
 	}
 	switch {
 	case op.deletes():
@@ -37,7 +37,9 @@ func (w *world) checkDeletion(op *operation, o *object) {
 		w.checkPoolDeletion(op, o)
 		return
 	case serviceAccounts:
-		w.checkAccountUnused(op, o)
+		w.checkUnused(op, o, accountInUse)
+	case topics:
+		w.checkUnused(op, o, topicInUse)
 	case routers:
 		w.checkNATRemoval(op, o, nil)
 	}
@@ -85,12 +87,13 @@ func (w *world) checkListed(op *operation, what string) {
 	}
 }
 
-func (w *world) checkAccountUnused(op *operation, account *object) {
-	w.checkListed(op, account.id)
+// checkUnused is for what clusters and pools use, and its service would delete all the same.
+func (w *world) checkUnused(op *operation, used *object, c category) {
+	w.checkListed(op, used.id)
 	seen := op.window(isClusterList)
-	for _, user := range w.users(account) {
+	for _, user := range w.users(used) {
 		if !seen.holds(user.born) {
-			w.violate(accountInUse, "%s took %s or its roles from %s", op.run, account.id, user.id)
+			w.violate(c, "%s took %s, or what belongs to it, from %s", op.run, used.id, user.id)
 		}
 	}
 }
@@ -109,7 +112,7 @@ func (w *world) checkRoleRemovals(op *operation) {
 			return m != op.run.manager && (m.record.claims(account.id) || m.record.holds(account.id))
 		})
 		if loses && !spared && op.run.planned[account.id].Action == plan.Delete {
-			w.checkAccountUnused(op, account)
+			w.checkUnused(op, account, accountInUse)
 		}
 	}
 }

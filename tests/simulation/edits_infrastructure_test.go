@@ -90,6 +90,16 @@ func (e editor) changeFirewall(id string) {
 	}
 }
 
+func (e editor) addTopic() { e.declare(idOf(topics, e.name("topic")), tree.Tree{}) }
+
+func (e editor) changeTopic(id string) {
+	if e.leads(id) && e.random.chance(25) {
+		alternate(e.resources[id], "messageRetentionDuration", "600s", "900s")
+	} else {
+		e.toggleLabel(e.resources[id], "labels")
+	}
+}
+
 // addBalancer declares a target pool with some of what can surround it.
 func (e editor) addBalancer() {
 	target := e.name("target")

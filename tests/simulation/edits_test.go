@@ -81,6 +81,8 @@ func (e editor) introduce(subject feature) {
 		e.addFirewall()
 	case balancers:
 		e.addBalancer()
+	case messaging:
+		e.addTopic()
 	case protection:
 		e.protection = pick[any](e.random, true, true, nil)
 	}
@@ -102,6 +104,8 @@ func (e editor) change(subject feature) {
 		e.changeOrAdd(firewalls, e.addFirewall, e.changeFirewall)
 	case balancers:
 		e.changeOrAdd(targetPools, e.addBalancer, e.changeBalancer)
+	case messaging:
+		e.changeOrAdd(topics, e.addTopic, e.changeTopic)
 	case ownNetwork:
 		e.oneOf(e.toggleNetwork, e.toggleRange, e.toggleRange, e.labelCluster)
 	case protection:

@@ -19,6 +19,7 @@ const (
 	claimed          category = "claimed"
 	noConsent        category = "no-consent"
 	accountInUse     category = "account-in-use"
+	topicInUse       category = "topic-in-use"
 	natInUse         category = "nat-in-use"
 	usersUnknown     category = "users-unknown"
 	prunedUnhealthy  category = "pruned-while-unhealthy"

@@ -37,6 +37,7 @@ const (
 	targetPools     = "targetPools"
 	forwardingRules = "forwardingRules"
 	serviceAccounts = "serviceAccounts"
+	topics          = "topics"
 )
 
 // idOf returns the path of a resource of any kind but a node pool.
@@ -46,6 +47,8 @@ func idOf(kind, name string) string {
 		return zonePath + "/clusters/" + name
 	case networks, firewalls, healthChecks:
 		return globalPath + "/" + kind + "/" + name
+	case topics:
+		return projectPath + "/topics/" + name
 	case serviceAccounts:
 		return projectPath + "/serviceAccounts/" + strings.TrimSuffix(name, accountDomain) + accountDomain
 	}

@@ -79,7 +79,7 @@ func (w *world) meddle(o *object) {
 	if w.has(failures) && o.kind() == nodePools && o.healthy() {
 		acts = append(acts, w.breakPool)
 	}
-	if w.has(takenNames) && o.kind() == firewalls {
+	if w.has(takenNames) && (o.kind() == firewalls || o.kind() == topics) {
 		acts = append(acts, w.remake)
 	}
 	if len(acts) > 0 {
@@ -92,6 +92,10 @@ func (w *world) addEntry(o *object) {
 	name := fmt.Sprintf("%s%d", outsidePrefix, w.serial)
 	if o.kind() == serviceAccounts {
 		w.grantRole(pick(w.random, o, w.objects[projectPath]), "roles/"+name)
+		return
+	}
+	if o.kind() == topics {
+		w.labelTopic(o, name)
 		return
 	}
 	var key string
@@ -179,6 +183,14 @@ func (w *world) addToCompute(o *object, live tree.Tree, name string) (key string
 	return ""
 }
 
+func (w *world) labelTopic(o *object, name string) {
+	live := w.read(o.id)
+	tree.Set(live, "yes", "labels", name)
+	if w.outside(http.MethodPatch, o.id, tree.Tree{"topic": part(live, "labels"), "updateMask": "labels"}) {
+		w.entries = append(w.entries, &entry{id: o.id, key: labelEntry + name, since: time.Now()})
+	}
+}
+
 // grantRole gives a role to an account or, for the project, to a person.
 func (w *world) grantRole(o *object, role string) {
 	member := outsideUser
@@ -198,6 +210,7 @@ func (w *world) startUsing(o *object) {
 	w.serial++
 	name := fmt.Sprintf("%s%d", outsidePrefix, w.serial)
 	nodes := tree.Tree{"name": name, "initialNodeCount": 1}
+	cluster := tree.Tree{"name": path.Base(outsideCluster), "network": "net", "subnetwork": "sub", "nodePools": tree.ListOf(nodes)}
 	switch o.kind() {
 	case networks:
 		w.createRule(name)
@@ -207,6 +220,8 @@ func (w *world) startUsing(o *object) {
 		return
 	case serviceAccounts:
 		tree.Set(nodes, path.Base(o.id), "config", "serviceAccount")
+	case topics:
+		tree.Set(cluster, tree.Tree{"enabled": true, "topic": o.id}, "notificationConfig", "pubsub")
 	case routers, subnetworks:
 		tree.Set(nodes, true, "networkConfig", "enablePrivateNodes")
 	default:
@@ -216,11 +231,10 @@ func (w *world) startUsing(o *object) {
 		w.outside(http.MethodPost, outsideCluster+"/nodePools", tree.Tree{"nodePool": nodes})
 		return
 	}
-	cluster := tree.Tree{"name": path.Base(outsideCluster), "network": "net", "subnetwork": "sub", "nodePools": tree.ListOf(nodes)}
 	w.outside(http.MethodPost, zonePath+"/clusters", tree.Tree{"cluster": cluster})
 }
 
-// takeName creates a pool, a firewall rule or an account under a name that a manager uses.
+// takeName creates a pool, a firewall rule, a topic or an account under a name that a manager uses.
 func (w *world) takeName(id string) {
 	name := strings.TrimSuffix(path.Base(id), accountDomain)
 	switch kindOf(id) {
@@ -229,6 +243,8 @@ func (w *world) takeName(id string) {
 		w.outside(http.MethodPost, path.Dir(id), tree.Tree{"nodePool": nodes})
 	case firewalls:
 		w.createRule(name)
+	case topics:
+		w.outside(http.MethodPut, id, tree.Tree{})
 	case serviceAccounts:
 		w.outside(http.MethodPost, path.Dir(id), tree.Tree{"accountId": name})
 	}
@@ -239,7 +255,7 @@ func (w *world) createRule(name string) {
 	w.outside(http.MethodPost, globalPath+"/firewalls", rule)
 }
 
-// remake deletes a firewall rule, and creates another of its name.
+// remake deletes a firewall rule or a topic, and creates another of its name.
 func (w *world) remake(o *object) {
 	if w.outside(http.MethodDelete, o.id, nil) {
 		w.dropEntries(o.id)

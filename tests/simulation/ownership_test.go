@@ -63,10 +63,27 @@ func (w *world) noteDepartures() {
 			continue
 		}
 		for id := range w.objects {
-			if !inCluster(id) && r.leaves(id) && w.owns(r.manager, id) {
+			if inCluster(id) || !r.leaves(id) {
+				continue
+			}
+			w.noteEntriesLeft(r, id)
+			if w.owns(r.manager, id) {
 				w.noteDeparture(r, id)
 			}
 		}
+	}
+}
+
+// noteEntriesLeft notes that a manager's entries stay, with no owner, in a resource that another relies on without holding it.
+func (w *world) noteEntriesLeft(r *run, id string) {
+	relies := func(m *manager) bool {
+		return m != r.manager && (m.record.reliesOn(id) || m.record.claims(id) && !m.record.holds(id))
+	}
+	if !r.manager.record.holds(id) || !slices.ContainsFunc(w.team, relies) {
+		return
+	}
+	for _, version := range r.manager.versions {
+		w.unaccounted[id] = append(w.unaccounted[id], version.entries(id)...)
 	}
 }
 
@@ -91,7 +108,7 @@ func (w *world) noteDeparture(r *run, id string) {
 func (w *world) holdsForeign(o *object) bool {
 	collection := sharedCollection[o.kind()]
 	return collection != "" && slices.ContainsFunc(o.keys, func(key string) bool {
-		return strings.HasPrefix(key, collection+outsidePrefix) || slices.Contains(w.addedElsewhere[o.id], key)
+		return strings.HasPrefix(key, collection+outsidePrefix) || slices.Contains(w.unaccounted[o.id], key)
 	})
 }
 

@@ -29,6 +29,7 @@ const (
 	balancers    feature = "balancers"
 	ownNetwork   feature = "network"
 	protection   feature = "protection"
+	messaging    feature = "topics"
 )
 
 // How they are run.
@@ -113,6 +114,10 @@ func newScenario(seed int) scenario {
 			s.circumstances = append(s.circumstances, c.feature)
 		}
 	}
+	// This draw has a stream of its own, so that it leaves the scenarios of the other seeds alone.
+	if (dice{rand.New(rand.NewPCG(uint64(seed), 1))}).chance(6) {
+		s.subjects[0] = messaging
+	}
 	return s
 }
 
@@ -120,7 +125,7 @@ func newScenario(seed int) scenario {
 func (s scenario) with(features ...feature) scenario {
 	var chosen []feature
 	for _, f := range features {
-		if slices.Contains(subjects, f) {
+		if f == messaging || slices.Contains(subjects, f) {
 			chosen = append(chosen, f)
 		} else if !s.has(f) {
 			s.circumstances = append(s.circumstances, f)
@@ -190,8 +195,9 @@ type world struct {
 	// vacancies holds the last deletion of each pool.
 	vacancies      map[string]*vacancy
 	lastNATRemoval time.Time
-	// addedElsewhere holds, by resource, the entries that runs with other stores have put there.
-	addedElsewhere map[string][]string
+	// unaccounted holds, by resource, the entries that runs with other stores have put
+	// there, and those that a manager has left to another who only relies on the resource.
+	unaccounted map[string][]string
 }
 
 // A manager is one manifest for one cluster, as it changes over time.
@@ -222,7 +228,7 @@ func play(t *testing.T, s scenario) *history {
 		w := &world{
 			scenario: s, history: h, t: t, sandbox: cloud,
 			objects: map[string]*object{}, operations: map[string]*operation{},
-			owners: map[string][]*manager{}, vacancies: map[string]*vacancy{}, addedElsewhere: map[string][]string{},
+			owners: map[string][]*manager{}, vacancies: map[string]*vacancy{}, unaccounted: map[string][]string{},
 		}
 		w.store = &bucket.Bucket{Changed: w.stored}
 		w.log("%v %v, operations take %v", s.subjects, s.circumstances, s.operationTime)

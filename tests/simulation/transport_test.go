@@ -19,7 +19,7 @@ type call struct {
 	run     *run
 	request *http.Request
 	body    []byte
-	// id is the path without its verb. For a creation it is the collection's.
+	// id is the path without its verb. For a creation, except of a topic, it is the collection's.
 	id, verb       string
 	toStore, write bool
 	sent           time.Time
@@ -46,6 +46,9 @@ func newCall(r *run, request *http.Request, body []byte) *call {
 func (c *call) deletes() bool { return !c.toStore && c.request.Method == http.MethodDelete }
 
 func (c *call) creates() bool {
+	if kindOf(c.id) == topics {
+		return c.request.Method == http.MethodPut
+	}
 	return !c.toStore && c.request.Method == http.MethodPost && c.verb == ""
 }
 
