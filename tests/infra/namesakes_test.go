@@ -130,7 +130,7 @@ func TestWhatANewerGkeupCreatedStaysInTheRecord(t *testing.T) {
 	c := start(t)
 	store, ours := t.TempDir(), around("net", "addresses: [{name: ip}]")
 	c.Update(ours, "--yes", "--state", store).Want(0)
-	file := harness.Must(filepath.Glob(filepath.Join(store, "records", "*", "*", "*", "net.json")))[0]
+	file := harness.Must(filepath.Glob(filepath.Join(store, "emulator-records", "*", "*", "*", "net.json")))[0]
 	record := strings.ReplaceAll(string(harness.Must(os.ReadFile(file))), `"Address"`, `"Bucket"`)
 	harness.Check(t, os.WriteFile(file, []byte(record), 0o600))
 	for range 2 {

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/kops/upup/pkg/fi"
 
+	"github.com/gkeup/gkeup/internal/gcp"
 	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/plan"
 	"github.com/gkeup/gkeup/pkg/state"
@@ -93,7 +94,8 @@ func (c *cluster) letGo(ctx context.Context, i int) error {
 	if cloudapi.Known(r.Kind) && !cloudapi.InCluster(r.Kind) && (held.Created || held.Rebuild != nil) {
 		live, err := c.api.Get(ctx, r.Kind, r.ID)
 		switch {
-		case err != nil:
+		// One who gives a resource up may no longer be allowed to read it.
+		case err != nil && (r.Leftover || gcp.Classify(err) != gcp.Forbidden):
 			return err
 		case live == nil && held.Rebuild != nil && !r.Leftover:
 			return nil // Until it is Sync again or pruned, the record has the only copy of its settings.
