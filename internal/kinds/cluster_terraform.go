@@ -157,7 +157,8 @@ var exclusions = [][]string{
 }
 
 func prepareCluster(r *tfwriter.ResourceBlock, values tree.Tree) {
-	if r.Settings[DeletionProtection] == true {
+	// Adopting a cluster must take no write, so one that lacks the label does not get it.
+	if r.Settings[DeletionProtection] == true && (!r.Exists || tree.Get(r.Live, protectionLabel...) != nil) {
 		r.Settings = tree.Clone(r.Settings) // The label counts as declared, or it would be left out like GKE's own.
 		markProtection(r.Settings, true)
 		markProtection(values, true)

@@ -119,7 +119,7 @@ func TestAPlanTellsNamesakesApartAndOnlySelectsOne(t *testing.T) {
 	c := start(t)
 	const abroad = "projects/demo-project/regions/europe-west1/addresses/ip"
 	both, one := around("net", "addresses: [{name: ip}, {name: ip, region: europe-west1}]"), around("net", "addresses: [{name: ip}]")
-	c.Apply(both, "--only", "Address/"+abroad)
+	c.Update(both, "--yes", "--only", "Address/"+abroad).Want(0)
 	c.wantGone(regional + "/addresses/ip")
 	c.Apply(both)
 	c.Update(one, "--prune").Want(0, "Address "+abroad+": delete")
