@@ -2,12 +2,14 @@ package applying
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/gkeup/gkeup/internal/dag"
 	"github.com/gkeup/gkeup/internal/gcpname"
 	"github.com/gkeup/gkeup/internal/kinds"
 	"github.com/gkeup/gkeup/pkg/plan"
+	"github.com/gkeup/gkeup/pkg/tree"
 	"github.com/gkeup/gkeup/upup/internal/cloudapi"
 	"github.com/gkeup/gkeup/upup/internal/gkemodel"
 	"github.com/gkeup/gkeup/upup/pkg/fi/cloudup/delta"
@@ -167,6 +169,18 @@ func prerequisites(task delta.Declared, r *plan.Resource) []string {
 	return gkemodel.After(task)
 }
 
+// withoutDetached returns a resource as it was observed, less the fields that this run's other tasks empty.
+// What those name can go even if the resource itself turns out to be blocked.
+func (c *cluster) withoutDetached(r *plan.Resource) tree.Tree {
+	live := maps.Clone(r.Observed)
+	for _, k := range kinds.Attachments(r.Kind) {
+		if attached := c.Planned[k.Attachment.ID(r.ID, c.Model.Cluster.ID)]; attached != nil && attached.Action == plan.Delete {
+			delete(live, k.Attachment.Field)
+		}
+	}
+	return live
+}
+
 // usedBy returns the IDs of what a leftover depends on, by its record, by the manifest and by its live fields.
 func (c *cluster) usedBy(r *plan.Resource) []string {
 	var ids []string
@@ -177,7 +191,7 @@ func (c *cluster) usedBy(r *plan.Resource) []string {
 		ids = append(ids, held.After...)
 	}
 	if r.Action == plan.Delete {
-		ids = append(ids, gkemodel.Links(r.Kind, r.Observed)...)
+		ids = append(ids, gkemodel.Links(r.Kind, c.withoutDetached(r))...)
 	}
 	// Another manifest of the run may be deleting what this one only refers to.
 	ids = append(ids, c.Model.OutsideOf(r.ID)...)
